@@ -1,0 +1,1 @@
+"""The backend interface, and how backends are found, checked and reused."""

@@ -1,0 +1,1 @@
+"""Plans cases, measures them in worker processes and saves what comes back."""

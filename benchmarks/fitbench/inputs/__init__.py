@@ -1,0 +1,1 @@
+"""Datasets in memory, and the readers that make them from files."""

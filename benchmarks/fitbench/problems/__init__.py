@@ -1,0 +1,1 @@
+"""The problems that backends solve, and the right answer to each."""

@@ -1,0 +1,1 @@
+"""Saved runs as pandas tables, with their statistics."""

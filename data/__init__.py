@@ -1,0 +1,1 @@
+"""Built-in datasets. Every file here is found by scanning."""

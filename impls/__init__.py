@@ -1,0 +1,1 @@
+"""Built-in backends. Every file or package here is found by scanning."""

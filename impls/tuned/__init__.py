@@ -1,0 +1,1 @@
+"""Our own solvers. Each module declares the `tuned` backend for one model."""
