@@ -1,0 +1,24 @@
+"""Fashion-MNIST, from its original IDX files."""
+
+from pathlib import Path
+
+from fitbench import Dataset, InputError, dataset, load
+
+
+@dataset(
+    "fashion-mnist",
+    task="classify",
+    target="garment",
+    image_shape=(28, 28),
+    notes=("Pixels run from 0 to 255, as in the files.",),
+    credit="Fashion-MNIST, by Han Xiao, Kashif Rasul and Roland Vollgraf, Zalando (MIT licence).",
+)
+def fashion_mnist(*, folder: str = "/usr/share/datasets/fashion-mnist") -> Dataset:
+    """60,000 pictures of clothes, 28×28, and 10,000 to test; needs the files."""
+    train, test = (Path(folder, f"{part}-images-idx3-ubyte.gz") for part in ("train", "t10k"))
+    if not train.expanduser().exists():
+        raise InputError(
+            f"Fashion-MNIST is not in {folder}; run `apt install dataset-fashion-mnist`, or "
+            "download its four .gz files and pass fashion-mnist[folder=PATH]"
+        )
+    return load(train, task="classify", test_data=test)
