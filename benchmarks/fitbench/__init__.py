@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 # Names load on first use, so that `fitbench --help` and the workers pay only for what they need.
 _HOMES = {
     "Array": "problems.base",
+    "Backend": "backends.interface",
     "Dataset": "inputs.dataset",
     "Fitted": "backends.interface",
     "ForwardProblem": "problems.forward",
@@ -32,6 +33,7 @@ __all__ = list(_HOMES)
 if TYPE_CHECKING:
     from .api import run as run
     from .backends.estimator import estimator as estimator
+    from .backends.interface import Backend as Backend
     from .backends.interface import Fitted as Fitted
     from .backends.interface import backend as backend
     from .cache import cached as cached

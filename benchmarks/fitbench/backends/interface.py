@@ -1,6 +1,7 @@
 """The `@backend` decorator: all that a backend's file needs."""
 
 import inspect
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,10 +15,11 @@ _EFFORT_NAMES = ("tol", "max_iter", "iterations", "n_iter", "epochs", "steps")
 
 @dataclass(frozen=True)
 class Fitted:
-    """Weights, with the backend's own `predict(X)` to be timed in place of the model's formula."""
+    """Weights, and what else a backend can offer."""
 
     weights: Any
-    predict: Callable[[Any], Any]
+    predict: Callable[[Any], Any] | None = None  # timed in place of the model's formula
+    count: int | None = None  # the steps taken, where the effort is a count and it stopped early
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Backend:
 
     info: Info
     function: Callable[..., Any]
+    module: str = ""  # where it was declared
 
     def __call__(self, problem: Any, **params: Any) -> Any:
         return self.function(problem, **params)
@@ -70,6 +73,7 @@ def backend(
     for model in models:
         if model not in KINDS:
             raise unknown("model", model, KINDS)
+    module = sys._getframe(1).f_globals.get("__name__", "")
 
     def declare(function: Callable[..., Any]) -> Backend:
         defaults = _defaults(function)
@@ -84,7 +88,7 @@ def backend(
             imports=tuple(imports),
             install=install,
         )
-        return Backend(info, function)
+        return Backend(info, function, module)
 
     return declare
 

@@ -18,7 +18,6 @@ from .base import Array, Objective, affine, squared_norm
 
 class ConvexProblem(Objective):
     scale: ClassVar[float]
-    max_curvature: ClassVar[float]  # the largest second derivative of the loss
 
     def hessian_product(self, w: ArrayLike, v: ArrayLike) -> Array:
         """The exact Hessian at `w` times `v`. Further products at the same `w` are cheaper."""

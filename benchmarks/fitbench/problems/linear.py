@@ -11,7 +11,6 @@ from .convex import ConvexProblem
 class LinearProblem(ConvexProblem):
     model = "linear"
     scale = 2.0
-    max_curvature = 1.0
 
     def _loss(self, scores: Array) -> tuple[float, Callable[[], Array]]:
         scores -= self.y

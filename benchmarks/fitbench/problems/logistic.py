@@ -23,7 +23,6 @@ def log_loss(scores: Array, signs: Array) -> tuple[float, Callable[[], Array]]:
 class LogisticProblem(ConvexProblem):
     model = "logistic"
     scale = 1.0
-    max_curvature = 0.25
 
     @cached_property
     def signs(self) -> Array:
@@ -35,6 +34,7 @@ class LogisticProblem(ConvexProblem):
         """The weights from `solve` on each class against the rest, as two-class problems."""
         weights = self.start().reshape(self.outputs, -1)
         for row, signs in enumerate(self.signs):
+            self._check_clock(weights)
             try:
                 weights[row] = solve(replace(self, y=signs > 0, n_classes=2, on_checkpoint=None))
             except OutOfTime as stop:

@@ -4,13 +4,23 @@ The output is a softmax; two classes share one logistic output, as in MLPClassif
 Both layers always have intercepts.
 """
 
+import warnings
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .base import Array, Objective, affine, squared_norm
+from .base import Array, Objective, Problem, affine, squared_norm
 from .logistic import log_loss
+
+# MLPClassifier's published settings.
+ALPHA, BATCH, RANDOM_STATE, MAX_EPOCHS = 1e-4, 200, 114514, 10_000
+
+
+def default_l2(rows: int) -> float:
+    """The λ of MLPClassifier's defaults, which divide `alpha` by the batch size and not by m."""
+    return ALPHA * rows / min(BATCH, rows)
 
 
 class NetworkProblem(Objective):
@@ -31,6 +41,24 @@ class NetworkProblem(Objective):
 
     def decision(self, w: ArrayLike, X: Array) -> Array:
         return _layers(X, self.unpack(w))[1]
+
+    def mlp_classifier(self, batch: int = BATCH) -> Any:
+        """An unfitted MLPClassifier, as published, that minimises this objective."""
+        from sklearn.neural_network import MLPClassifier
+
+        batch = min(batch, len(self.X))
+        return MLPClassifier(
+            hidden_layer_sizes=(self.hidden,),
+            alpha=self.l2 * batch / len(self.X),
+            batch_size=batch,
+            max_iter=MAX_EPOCHS,
+            random_state=(RANDOM_STATE + self.seed) % 2**32,
+        )
+
+    def weights_of(self, model: Any) -> Array:
+        """The flat weights of a fitted MLPClassifier."""
+        (first, second), (first_bias, second_bias) = model.coefs_, model.intercepts_
+        return self.pack(first.T, first_bias, second.T, second_bias)
 
     def _evaluate(self, parts: list[Array]) -> tuple[float, Callable[[], list[Array]]]:
         first, _, second, _ = parts
@@ -71,3 +99,13 @@ class NetworkProblem(Objective):
 def _layers(X: Array, parts: list[Array]) -> tuple[Array, Array]:
     hidden = np.maximum(affine(X, *parts[:2]), 0)
     return hidden, affine(hidden.T, *parts[2:])
+
+
+def train(model: Any, problem: Problem) -> Any:
+    """Fit an MLPClassifier quietly. It swallows Ctrl-C, which would leave it half trained."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        model.fit(problem.X, problem.y)
+    if any("interrupted" in str(warning.message) for warning in caught):
+        raise KeyboardInterrupt
+    return model

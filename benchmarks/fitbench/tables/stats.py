@@ -1,0 +1,82 @@
+"""Medians, ratios and ranks of timings, with 95% intervals.
+
+Timing noise multiplies, so everything is done on logarithms.
+"""
+
+import math
+import statistics
+from collections.abc import Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+# Two processes that run the same code differ a little for their whole lives, by where their
+# memory lies. More samples cannot average that out, so every interval includes it.
+PROCESS_NOISE = 0.02
+# Student's t at 97.5%, by sample count, for counts too small for order statistics.
+_T = {2: 12.706, 3: 4.303, 4: 3.182, 5: 2.776}
+
+
+class Estimate(NamedTuple):
+    """A positive value with its interval. The bounds are NaN where there was one sample."""
+
+    value: float
+    lo: float
+    hi: float
+
+    @property
+    def margin(self) -> float:
+        """Half the interval's relative width."""
+        return math.log(self.hi / self.lo) / 2
+
+
+UNKNOWN = Estimate(math.nan, math.nan, math.nan)
+
+
+def median(samples: Sequence[float]) -> Estimate:
+    if len(samples) < 2:
+        return Estimate(samples[0], math.nan, math.nan) if samples else UNKNOWN
+    logs = sorted(map(math.log, samples))
+    value = statistics.median(samples)
+    if len(logs) in _T:
+        down = up = _T[len(logs)] * statistics.stdev(logs) / math.sqrt(len(logs))
+    else:
+        outside = _outside(len(logs))
+        down, up = math.log(value) - logs[outside], logs[-1 - outside] - math.log(value)
+    return _around(value, math.hypot(down, PROCESS_NOISE), math.hypot(up, PROCESS_NOISE))
+
+
+def ratio(top: Estimate, bottom: Estimate, noise: float = 0.0) -> Estimate:
+    """top / bottom. `noise` is a further relative error, which neither interval knows of."""
+    down = math.hypot(math.log(top.value / top.lo), math.log(bottom.hi / bottom.value), noise)
+    up = math.hypot(math.log(top.hi / top.value), math.log(bottom.value / bottom.lo), noise)
+    return _around(top.value / bottom.value, down, up)
+
+
+def differ(a: Estimate, b: Estimate) -> bool:
+    quotient = ratio(a, b)
+    return quotient.lo > 1 or quotient.hi < 1
+
+
+def ranks(times: Sequence[Estimate]) -> list[int]:
+    """1 is the fastest. Any two that cannot be told apart share a rank, as do all between them."""
+    order = sorted(range(len(times)), key=lambda i: times[i].value)
+    tied_to_previous: set[int] = set()
+    for first, last in combinations(range(len(order)), 2):
+        if not differ(times[order[first]], times[order[last]]):
+            tied_to_previous.update(range(first + 1, last + 1))
+    result, rank = [0] * len(times), 1
+    for place, index in enumerate(order):
+        rank = result[index] = rank if place in tied_to_previous else place + 1
+    return result
+
+
+def _around(value: float, down: float, up: float) -> Estimate:
+    return Estimate(value, value * math.exp(-down), value * math.exp(up))
+
+
+def _outside(count: int) -> int:
+    """How many sorted samples at each end lie outside the median's 95% interval."""
+    outside, tail = 0, 1
+    while (tail := tail + math.comb(count, outside + 1)) / 2**count <= 0.025:
+        outside += 1
+    return outside

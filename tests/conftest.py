@@ -1,0 +1,26 @@
+import os
+from pathlib import Path
+
+import pytest
+
+COURSE_FILES = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """Tests neither trust nor touch the user's cache. Parallel test processes share this one."""
+    base = tmp_path_factory.getbasetemp()
+    root = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FITBENCH_CACHE", str(root / "cache"))
+        yield
+
+
+@pytest.fixture
+def course_file():
+    def find(name):
+        if not (COURSE_FILES / name).exists():
+            pytest.skip(f"the course file {name} is not ours to ship, and is absent")
+        return COURSE_FILES / name
+
+    return find
