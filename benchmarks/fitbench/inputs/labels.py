@@ -9,9 +9,10 @@ import numpy as np
 
 from ..errors import InputError
 from ..problems.base import Array
+from .cells import MISSING_WORDS
 from .wording import count, listing, quoted
 
-_MOST_CODES = 30
+MOST_CODES = 30
 _WHOLE = re.compile(r"([+-]?(?:0|[1-9]\d{0,17}))(?:[.,]0+|\.)?", re.ASCII)
 _SCIENTIFIC = re.compile(r"[+-]?\d\.\d+e[+-]\d\d", re.ASCII | re.IGNORECASE)
 
@@ -21,11 +22,9 @@ def infer_task(y: Array, target: str) -> str:
     if y.dtype.kind == "f" and (y != np.round(y)).any():
         return "regress"
     values = np.unique(y).astype(np.float64)
-    few, repeated = len(values) <= _MOST_CODES, 2 * len(values) <= len(y)
+    few, repeated = len(values) <= MOST_CODES, 2 * len(values) <= len(y)
     numbered = values[0] in (-1, 0, 1) and values[-1] - values[0] == len(values) - 1
-    if len(values) == 1 or (len(values) == 2 and repeated) or (numbered and few and repeated):
-        return "classify"
-    if numbered and len(values) == 2:
+    if (len(values) <= 2 and (numbered or repeated)) or (numbered and few and repeated):
         return "classify"
     if not numbered and not (few and repeated):
         return "regress"
@@ -65,6 +64,8 @@ def label_notes(classes: Array, codes: Array) -> list[str]:
         alike.setdefault(text.casefold() if number == math.inf else number, []).append(label)
     if twins := [label for group in alike.values() if len(group) > 1 for label in group]:
         notes.append(f"Labels that look alike are kept as separate classes: {listing(twins)}.")
+    if blanks := [label for label in classes.tolist() if label in MISSING_WORDS]:
+        notes.append(f"Kept as labels, not as missing values: {listing(blanks)}.")
     if len(rare := classes[np.bincount(codes) == 1]):
         notes.append(f"A class with one row is never held out: {listing(rare)}.")
     return notes

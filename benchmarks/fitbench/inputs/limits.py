@@ -8,13 +8,13 @@ from ..errors import InputError
 _SHARE_OF_MEMORY = 1 / 8
 
 
-def check_size(rows: int, features: int) -> None:
+def check_size(rows: int, features: int, margin: float = 1) -> None:
     """Refuse a table that would be too large as dense float64, before it is made."""
     size = 8 * int(rows) * int(features)
-    if size > (limit := size_limit()):
+    if size > margin * (limit := size_limit()):
         raise InputError(
-            f"{rows:,} rows of {features:,} features need {size / 1e6:,.0f} MB as dense float64, "
-            f"and the limit is {limit / 1e6:,.0f} MB; use fewer, or set FITBENCH_MAX_DATA_MB"
+            f"about {rows:,}×{features:,} values need {size / 1e6:,.0f} MB as dense float64, and "
+            f"the limit is {limit / 1e6:,.0f} MB; use less data, or set FITBENCH_MAX_DATA_MB"
         )
 
 

@@ -1,0 +1,53 @@
+"""The totals and footnotes that people put under a table."""
+
+import re
+
+import numpy as np
+
+from .cells import is_quantity, is_word
+from .table import Column, Table
+from .wording import quoted
+
+_SUMMARY = re.compile(
+    r"((grand |sub-?)?totals?|sum|summe|gesamt|mean|average|avg):?", re.IGNORECASE
+)
+_LONGEST_FOOTER = 10
+_FEWEST_TO_SUM = 4
+
+
+def without_footer(table: Table) -> Table:
+    for _ in range(_LONGEST_FOOTER):
+        if len(table.rows) < 3 or not (kind := _last_row_kind(table)):
+            break
+        table = table.take(slice(-1), f"Skipped row {table.rows[-1]}, {kind}.")
+    return table
+
+
+def _last_row_kind(table: Table) -> str | None:
+    cells = [(column, text) for column in table.columns if (text := column.text(-1))]
+    amounts = [column for column, text in cells if is_quantity(text)]
+    words = [(column, text) for column, text in cells if is_word(text)]
+    if words and not amounts:
+        apart = table.rows[-1] - table.rows[-2] > 1
+        misplaced = any(column.numeric for column, _ in words)
+        sparse = len(cells) < len(table.columns)
+        if (misplaced and (sparse or apart)) or (len(cells) == 1 and len(table.columns) > 2):
+            return f"a footnote: {quoted(words[0][1])}"
+    elif titled := [column for column, text in words if _SUMMARY.fullmatch(text)]:
+        # "average" may also be a label, so the place or the numbers must bear it out.
+        codes = titled[0].distinct[1]
+        once = np.count_nonzero(codes == codes[-1]) == 1
+        if once and (titled[0].numeric or any(_sums_up(column, True) for column in amounts)):
+            return "a row of totals"
+    elif len(amounts) > 1 and not words and len(table.rows) > _FEWEST_TO_SUM:
+        return "a row of totals" if all(_sums_up(column, False) for column in amounts) else None
+    return None
+
+
+def _sums_up(column: Column, titled: bool) -> bool:
+    """Whether the last value is the sum of the others or, if titled, their rounded sum or mean."""
+    above, last = column.numbers[:-1], column.numbers[-1]
+    total = np.sum(above, where=np.isfinite(above), dtype=np.float64)
+    if titled:
+        return bool(np.isclose(last, [total, total / len(above)], rtol=0.01, atol=0).any())
+    return bool(np.isclose(last, total, rtol=1e-6, atol=0) and np.count_nonzero(above) > 1)
