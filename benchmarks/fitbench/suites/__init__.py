@@ -1,0 +1,1 @@
+"""What to run: the settings of a run, and the TOML files that hold them."""

@@ -53,6 +53,7 @@ class Case:
     curve: list[Point] = field(default_factory=list)
     confusion: list[list[int]] | None = None  # [true][predicted]; held-out rows if there are any
     exhibits: dict[str, Any] = field(default_factory=dict)  # see harness/exhibits.py
+    libraries: dict[str, str] = field(default_factory=dict)  # versions of what it imported
     traceback: str = ""
     output: str = ""  # the end of what the backend printed, warnings included
 
@@ -101,6 +102,6 @@ class Manifest:
     command: str
     settings: dict[str, Any]
     environment: dict[str, Any]
-    comparisons: list[str]
+    comparisons: list[dict[str, Any]]  # the id of each, with its data hash, threads and seed
     warnings: list[str] = field(default_factory=list)
     wall_s: float | None = None

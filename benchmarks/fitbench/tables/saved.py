@@ -52,7 +52,7 @@ def read_saved(folder: Path) -> tuple[Manifest, list[Comparison]]:
         if (found := fields["format"]) > FORMAT:
             raise InputError(f"{folder} has format {found}, newer than {FORMAT}: upgrade fitbench")
         manifest = Manifest(**fields)
-        paths = (comparison_path(folder, id) for id in manifest.comparisons)
+        paths = (comparison_path(folder, listed["id"]) for listed in manifest.comparisons)
         return manifest, [_comparison(json.loads(path.read_bytes())) for path in paths]
     except (OSError, KeyError, TypeError, UnicodeError, json.JSONDecodeError) as error:
         reason = f"{type(error).__name__}: {error}"

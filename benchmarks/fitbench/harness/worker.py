@@ -1,0 +1,224 @@
+"""What runs inside a worker: the only place where the harness calls a backend.
+
+A worker reports times and raw answers. Scoring is left to the harness, out of a backend's reach.
+"""
+
+import faulthandler
+import importlib
+import importlib.util
+import os
+import socket
+import sys
+import time
+import traceback
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..backends.answer import BadAnswer, as_predictions, as_weights, interpret
+from ..backends.interface import Backend, Info
+from ..backends.sources import Source
+from ..errors import InputError, Skip
+from ..problems.base import Array, Objective, OutOfTime, Problem
+from . import channel, memory
+from .environment import library_folders, thread_pools
+
+BATCH_S = 0.01  # shorter calls are repeated until they fill this
+_COLD_S = 0.003  # a single call that is shorter says more about the caches than the backend
+_ALREADY_LISTED = {*sys.modules, *sys.stdlib_module_names, "sklearn"}
+
+
+@dataclass(frozen=True)
+class Workload:
+    problem: Problem
+    train: Problem | None = None  # the rows that `test` was held out from
+    test: Problem | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One whole fit."""
+
+    values: Array
+    seconds: float
+    cores_used: float
+    cut: bool  # by the budget
+    peak_mb: float | None
+    count: int | None
+    warm_share: float  # `seconds` over the time of the call that sent the checkpoints
+
+
+@dataclass(frozen=True)
+class Audit:
+    """What a backend did to its process."""
+
+    pools: list[dict[str, Any]]
+    libraries: dict[str, str]
+    unknown_code: bool  # it imported a module that is neither installed nor among its files
+    changed_input: bool
+
+
+def serve(link: socket.socket, workload: Workload) -> None:
+    faulthandler.enable()
+    warnings.simplefilter("default")
+    # The harness judges convergence for itself, and these would only repeat its verdict.
+    warnings.filterwarnings("ignore", r"(?is).*(converge|line search|maximum iterations)")
+    session, pid = Session(link, workload), os.getpid()
+    while True:
+        request, args = channel.receive(link)
+        try:
+            session.busy_s = 0.0
+            reply: tuple[str, Any] = ("result", (getattr(session, request)(*args), session.busy_s))
+        except Skip as reason:
+            reply = ("skipped", (str(reason), ""))
+        except BaseException as error:
+            reply = ("error", (_explain(error), traceback.format_exc()))
+        if os.getpid() != pid:  # the backend forked, and its child came back too
+            return
+        for stream in (sys.__stdout__, sys.__stderr__):
+            if stream and not stream.closed:
+                stream.flush()
+        channel.send(link, reply)
+
+
+class Session:
+    """Each public method is a request that the harness can make."""
+
+    source: Source
+    backend: Backend
+    checksum: int
+
+    def __init__(self, link: socket.socket, workload: Workload) -> None:
+        self.link, self.workload = link, workload
+        self.busy_s = 0.0  # inside the backend's own calls, during this request
+
+    def describe(self, source: Source) -> list[Info]:
+        infos = [backend.info for backend in source.load()]
+        return [replace(i, defaults={k: _plain(v) for k, v in i.defaults.items()}) for i in infos]
+
+    def load(self, source: Source, index: int) -> None:
+        self.source, self.backend = source, source.load()[index]
+        info = self.backend.info
+        for module in info.imports:
+            if not importlib.util.find_spec(package := module.partition(".")[0]):
+                raise Skip(f"needs {package}: {info.install or f'pip install {package}'}")
+            importlib.import_module(module)
+        self.checksum = self._checksum()
+
+    def probe(self, params: dict[str, Any], budget: float, again: bool) -> Outcome:
+        """One fit, with its memory and checkpoints. With `again`, a short one is timed warm."""
+        recorder = _Recorder(self.link, self.workload.problem)
+        resident = memory.reset_peak()
+        problem = replace(self.workload.problem, on_checkpoint=recorder)
+        cpu, recorder.started = time.process_time(), time.perf_counter()
+        result, cut = self._fit_within(budget, problem, params)
+        wall, cpu = time.perf_counter() - recorder.started, time.process_time() - cpu
+        peak_mb = memory.peak_mb_since(resident)
+        seconds = cold = wall - recorder.paused
+        answer = interpret(problem, result)
+        if again and seconds < _COLD_S:
+            seconds = min(self._timed_fit(params)[0] for _ in range(3))
+        return Outcome(
+            answer.values, seconds, cpu / wall, cut, peak_mb, answer.count, seconds / cold
+        )
+
+    def held_out(self, params: dict[str, Any], budget: float) -> Array:
+        """Fit the training part. Returns the weights, or for `other` the test predictions."""
+        train, test = self.workload.train, self.workload.test
+        assert train and test
+        result, _ = self._fit_within(budget, train, params)
+        if isinstance(train, Objective):
+            return interpret(train, result).values
+        return as_predictions(result.predict(test.X), len(test.X))
+
+    def sample(self, params: dict[str, Any]) -> tuple[int, float, float | None, Array]:
+        """The calls in a batch, the seconds of a fit and of a prediction, and the last answer."""
+        calls, fit_s, result = _batch(lambda: self._timed_fit(params))
+        answer, predict_s = interpret(self.workload.problem, result), None
+        if predict := answer.predict:
+            _, predict_s, _ = _batch(lambda: self._timed(predict, self.workload.problem.X, {}))
+        return calls, fit_s, predict_s, answer.values
+
+    def audit(self) -> Audit:
+        known = {str(Path(self.source.root or "", name)) for name in self.source.files}
+        libraries, unknown_code = {}, False
+        for name, module in list(sys.modules.items()):
+            names = getattr(module, "__dict__", {})
+            file, version = str(names.get("__file__")), names.get("__version__")
+            if not file.startswith("/") or name.partition(".")[0] in ("fitbench", "__main__"):
+                continue
+            if not file.startswith(library_folders()):
+                unknown_code |= file not in known
+            elif "." not in name and name not in _ALREADY_LISTED and isinstance(version, str):
+                libraries[name] = str(version)
+        return Audit(thread_pools(), libraries, unknown_code, self._checksum() != self.checksum)
+
+    def _fit_within(self, budget: float, problem: Problem, params: Any) -> tuple[Any, bool]:
+        problem = replace(problem, deadline=time.perf_counter() + budget)
+        try:
+            return self._timed(self.backend.function, problem, params)[1], False
+        except OutOfTime as stop:
+            return stop.weights, True
+
+    def _timed(self, function: Callable[..., Any], argument: Any, params: Any) -> tuple[float, Any]:
+        start = time.perf_counter()
+        try:
+            result = function(argument, **params)
+        finally:
+            seconds = time.perf_counter() - start
+            self.busy_s += seconds
+        return seconds, result
+
+    def _timed_fit(self, params: dict[str, Any]) -> tuple[float, Any]:
+        # A new problem for each fit, so that nothing cached on it carries over.
+        return self._timed(self.backend.function, replace(self.workload.problem), params)
+
+    def _checksum(self) -> int:
+        problem = self.workload.problem
+        return hash(tuple(int(a.view(np.uint64).sum()) for a in (problem.X, problem.y)))
+
+
+class _Recorder:
+    """Sends checkpoints to the harness as they come, with the clock stopped."""
+
+    def __init__(self, link: socket.socket, problem: Any) -> None:
+        self.link, self.problem = link, problem
+        self.started = self.paused = self.last = 0.0
+        self.count = 0
+
+    def __call__(self, weights: Any) -> None:
+        now = time.perf_counter()
+        elapsed = now - self.started - self.paused
+        if self.count < 6 or elapsed > 1.2 * self.last:  # evenly spaced on a log scale
+            self.count, self.last = self.count + 1, elapsed
+            channel.send(self.link, ("checkpoint", (elapsed, as_weights(self.problem, weights))))
+            self.paused += time.perf_counter() - now
+
+
+def _batch(timed_call: Callable[[], tuple[float, Any]]) -> tuple[int, float, Any]:
+    calls, total, end = 0, 0.0, time.perf_counter() + BATCH_S
+    while not calls or time.perf_counter() < end:
+        seconds, result = timed_call()
+        calls, total = calls + 1, total + seconds
+    return calls, total / calls, result
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, BadAnswer | InputError):
+        return str(error)
+    if isinstance(error, SystemExit):
+        return f"exited with code {error.code}"
+    if isinstance(error, MemoryError):
+        return f"ran out of memory: {error}"
+    if isinstance(error, ValueError) and ("read-only" in str(error) or "WRITEABLE" in str(error)):
+        return "changes its input: problem.X and problem.y are read-only, so work on a copy"
+    return f"{type(error).__name__}: {error}"
+
+
+def _plain(value: Any) -> Any:
+    """A default that the harness can unpickle without importing the backend's code."""
+    return value if type(value) in (bool, int, float, str, type(None)) else repr(value)
