@@ -1,18 +1,55 @@
-"""Least squares: minimise ‖X·w + b - y‖² + λ‖w‖²."""
+"""Least squares: minimise ‖X·w + b - y‖² + λ‖w‖², with X of shape (m, n).
+
+The cheap methods square the condition number, so each bounds its own error, and returns None
+where it cannot vouch for its answer. The next one then takes over:
+
+    small      QR
+    very tall  conjugate gradients guided by a sample of the rows, then as for tall
+    tall       normal equations in float32, then in float64, then QR
+    wide       dual equations in float32, then in float64, then QR of Xᵀ
+
+All products go through SciPy. NumPy has its own BLAS, and two thread pools that take turns
+are slower than one thread.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from fitbench import Array, LinearProblem, backend
 
+from .linear_dual import solve_dual
+from .linear_gram import solve_normal, suits_float32
+from .linear_qr import solve_qr, solve_wide_qr
+from .linear_sampled import best_stride, solve_sampled
+
+SMALL = 30_000  # values in X; under this, QR is done before the other methods have started
+SMALL_WIDE = 50  # likewise, in features, for wide X
+
 
 @backend("tuned", models=["linear"])
 def tuned_linear(problem: LinearProblem) -> Array:
-    """Least squares on centred, scaled columns."""
-    X, y = problem.X, problem.y
-    centre = X[0] + (X - X[0]).mean(axis=0) if problem.intercept else np.zeros(X.shape[1])
-    level = y.mean() if problem.intercept else 0.0
-    A = np.vstack([X - centre, np.sqrt(problem.l2) * np.eye(X.shape[1])])
-    norms = np.linalg.norm(A, axis=0)
-    norms[norms == 0] = 1
-    coef = np.linalg.lstsq(A / norms, np.r_[y - level, np.zeros(X.shape[1])])[0] / norms
-    return problem.pack(coef, level - centre @ coef)
+    """The cheapest of sampled, normal and dual equations that is accurate here; else QR."""
+    rows, features = problem.X.shape
+    is_tall = rows > features
+    if rows * features <= SMALL and (is_tall or features <= SMALL_WIDE):
+        return solve_qr(problem) if is_tall or problem.l2 else solve_wide_qr(problem)
+    with np.errstate(all="ignore"):  # an overflow fails the method's own check
+        for weights in _tall_attempts(problem) if is_tall else _wide_attempts(problem):
+            if weights is not None:
+                return weights
+    return solve_qr(problem) if is_tall else solve_wide_qr(problem)
+
+
+def _tall_attempts(problem: LinearProblem) -> Iterator[Array | None]:
+    if stride := best_stride(*problem.X.shape):
+        yield solve_sampled(problem, stride)
+    if suits_float32(problem):
+        yield solve_normal(problem, np.float32)
+    yield solve_normal(problem, np.float64)
+
+
+def _wide_attempts(problem: LinearProblem) -> Iterator[Array | None]:
+    if problem.X.size > SMALL:
+        yield solve_dual(problem, np.float32)
+    yield solve_dual(problem, np.float64)

@@ -1,0 +1,71 @@
+"""What the normal and the dual equations share: a Cholesky solve, and when to trust it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from fitbench import Array, LinearProblem
+
+GAP = 8e-7  # the target is 1e-6; the rest is for rounding
+MAX_CORRECTIONS = 8
+
+
+def meets_target(problem: LinearProblem, excess: float, objective: float) -> bool:
+    """Whether the summed objective may lie `excess` above its least."""
+    if excess <= GAP * objective:
+        return bool(np.isfinite(excess))
+    # An exact fit has an optimum of 0, so there the size of y sets a floor.
+    floor = 1e-9 * len(problem.y) * problem.y.var() + 1e-18 * square(problem.y)
+    return bool(excess <= GAP * floor)
+
+
+def square(vector: Array) -> float:
+    return blas.ddot(vector, vector)
+
+
+@dataclass(frozen=True)
+class Cholesky:
+    """G[kept, kept] = D·UᵀU·D, with the diagonal D chosen to give UᵀU a diagonal of ones."""
+
+    upper: Array  # U
+    lengths: Array  # D, for every column of G
+    kept: Array | slice
+
+    def solve(self, right: Array) -> Array:
+        """G⁻¹·right on the kept columns, and 0 on the others."""
+        solution = np.zeros(len(right))
+        solution[self.kept] = lapack.dpotrs(self.upper, (right / self.lengths)[self.kept])[0]
+        return solution / self.lengths
+
+    @cached_property
+    def inverse_norm(self) -> float:
+        """An estimate of ‖(UᵀU)⁻¹‖₁: how much the solve can magnify an error in G."""
+        return np.reciprocal(lapack.dpocon(self.upper, 1)[0])
+
+
+def factorise(gram: Array) -> Cholesky | None:
+    """The factor of a Gram matrix's upper triangle; None unless it is positive definite."""
+    unit, lengths = _unit_diagonal(gram)
+    upper, failed = lapack.dpotrf(unit, clean=0, overwrite_a=1)
+    return (
+        None if failed or not np.isfinite(lengths).all() else Cholesky(upper, lengths, slice(None))
+    )
+
+
+def factorise_independent(gram: Array, cutoff: float) -> Cholesky | None:
+    """The same without the columns that the others explain, all but a share under `cutoff`."""
+    unit, lengths = _unit_diagonal(gram)
+    upper, pivots, rank, _ = lapack.dpstrf(unit, cutoff, overwrite_a=1)
+    if not rank or not np.isfinite(lengths).all():
+        return None
+    return Cholesky(np.asfortranarray(upper[:rank, :rank]), lengths, pivots[:rank] - 1)
+
+
+def _unit_diagonal(gram: Array) -> tuple[Array, Array]:
+    lengths = np.sqrt(gram.diagonal(), dtype=np.float64)
+    lengths[lengths == 0] = 1
+    unit = gram * (1 / lengths)
+    unit *= 1 / lengths[:, None]
+    return unit, lengths

@@ -1,0 +1,91 @@
+"""Least squares for tall X by the normal equations G·v = c, in one pass where that is enough.
+
+Scale G to a unit diagonal. Rounding errors of about ε in its entries and in c then leave the
+summed objective about ε²·n·‖G⁻¹‖·(‖v‖² + ‖t‖²) above its least. Where that is too much, a
+further pass takes the residual in float64, and the same factor solves for a correction.
+"""
+
+import numpy as np
+from scipy.linalg import blas
+
+from fitbench import Array, LinearProblem
+
+from .linear_cholesky import (
+    MAX_CORRECTIONS,
+    Cholesky,
+    factorise,
+    factorise_independent,
+    meets_target,
+    square,
+)
+from .linear_passes import NARROW, Shifted, normal_equations, residual_equations, shifted
+from .linear_qr import RANK_CUTOFF
+
+# ε. Equal terms round the same way, so a long sum errs by far more than one rounding.
+ROUNDING = {np.float32: 2e-6, np.float64: 1e-13}
+MAX_MAGNIFIED = 0.1  # of ε·‖G⁻¹‖; beyond it, corrections may shrink slowly or not at all
+UNDERFLOW = 1e-24  # a smaller sum of squares may hold terms that float32 has lost
+
+
+def suits_float32(problem: LinearProblem) -> bool:
+    """Whether float32 is worth a try. A few of the rows can spare a pass that would fail."""
+    rows, features = problem.X.shape
+    if features < NARROW or rows < 128 * features:
+        return features >= NARROW
+    sample = problem.X[:: rows // (3 * features)] - problem.X[0] * problem.intercept
+    gram = blas.dsyrk(1, sample.T)
+    gram.flat[:: features + 1] += problem.l2 * len(sample) / rows
+    return trusted_factor(gram, np.float32) is not None
+
+
+def solve_normal(problem: LinearProblem, dtype: type) -> Array | None:
+    """The flat weights, or None if this precision cannot reach the target."""
+    data = shifted(problem, dtype)
+    gram, right, total = normal_equations(data, dtype)
+    factor = trusted_factor(gram, dtype)
+    if factor is None and dtype is np.float64:
+        factor = _drop_dependent_columns(data, gram)
+    if factor is None or (dtype is np.float32 and total < UNDERFLOW):
+        return None
+    v, rounded = np.zeros(len(gram)), total
+    for _ in range(MAX_CORRECTIONS):
+        step = factor.solve(right)
+        v += step
+        noise = ROUNDING[dtype] * (square(step * factor.lengths) + rounded)
+        excess = ROUNDING[dtype] * len(gram) * factor.inverse_norm * noise
+        if meets_target(problem, excess, total - blas.ddot(step, right) - noise):
+            return data.weights(v)
+        (right, total), rounded = residual_equations(data, v), 0.0
+    return None
+
+
+def trusted_factor(gram: Array, dtype: type) -> Cholesky | None:
+    """The factor of a G that was formed in `dtype`, unless rounding could have spoilt it."""
+    if dtype is np.float32 and gram.diagonal().min() < UNDERFLOW:
+        return None
+    return _if_stable(factorise(gram), dtype)
+
+
+def _if_stable(factor: Cholesky | None, dtype: type) -> Cholesky | None:
+    return factor if factor and ROUNDING[dtype] * factor.inverse_norm <= MAX_MAGNIFIED else None
+
+
+def _drop_dependent_columns(data: Shifted, gram: Array) -> Cholesky | None:
+    """A factor without constant, repeated or redundant columns; None if some are only nearly so.
+
+    G cannot tell the two apart, but X can: the kept columns must reproduce a random mixture of
+    the dropped ones, down to the rounding of the values in X.
+    """
+    factor = _if_stable(factorise_independent(gram, cutoff=1e-10), np.float64)
+    if factor is None:
+        return None
+    sizes = np.hypot(factor.lengths, np.append(0, data.shift) * np.sqrt(gram[0, 0]))
+    mixture = np.random.default_rng(data.problem.seed).uniform(1, 2, len(gram)) / sizes
+    mixture[factor.kept] = 0
+    mixture -= factor.solve(blas.dsymv(1, gram, mixture))
+    for _ in range(2):  # the second round takes the solve's own rounding out of the mixture
+        right, leftover = residual_equations(data, mixture, fit_y=False)
+        if leftover <= RANK_CUTOFF**2 * square(mixture * sizes) / 100:
+            return factor
+        mixture += factor.solve(right)
+    return None
