@@ -126,6 +126,8 @@ def _array(values: Any) -> np.ndarray:
         array = np.asarray(values)
     except ValueError:
         raise InputError("the rows of an array have different lengths") from None
+    if array.dtype.kind == "U" and not isinstance(values, np.ndarray):
+        return np.asarray(values, object)  # NumPy would spell a NaN among words "nan"
     if array.dtype.kind not in "biufUSO":
         raise InputError(f"cannot learn from values of type {array.dtype}")
     if np.ma.is_masked(values):

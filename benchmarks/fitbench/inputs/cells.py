@@ -4,11 +4,17 @@ import math
 import re
 from collections.abc import Iterable
 
+from ..errors import InputError
+
+SHEET_ERRORS = frozenset({"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"})
 # Among numbers these mean "no value". Among words they are words: NA is also North America.
-MISSING_WORDS = frozenset(
-    {"", "-", ".", "?", "NA", "na", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "#N/A", "\\N"}
+MISSING_WORDS = (
+    SHEET_ERRORS
+    | {"", "-", ".", "?", "NA", "na", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "\\N"}
     | {"None", "none", "NULL", "null"}
 )
+TOTAL = re.compile(r"(grand |sub-?)?totals?|summe|gesamt", re.IGNORECASE)
+MARKS = {"point": ".", "comma": ","}
 
 
 def _number(mark: str, groupers: str) -> re.Pattern[str]:
@@ -24,7 +30,7 @@ _PLAIN = {
     ".": str.maketrans("−", "-", ", '’\xa0\u202f"),
     ",": str.maketrans("−,", "-.", ". '’\xa0\u202f"),
 }
-_QUANTITY = re.compile(r"[-+(<>~$€£¥ ]*\d[\d.,\s]*[%‰$€£¥)]?|[-+]?inf(inity)?", re.IGNORECASE)
+_QUANTITY = re.compile(r"[-+($€£¥ ]*\d[\d.,\s]*[%‰$€£¥)]?|[-+]?inf(inity)?", re.IGNORECASE)
 
 
 def to_number(text: str, mark: str) -> float:
@@ -61,6 +67,13 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 def is_ambiguous(text: str, mark: str) -> bool:
     """Whether `mark` could be either the decimal mark or a thousands separator here."""
     return mark in text and all(pattern.fullmatch(text) for pattern in _NUMBER.values())
+
+
+def refuse_ambiguous(rows: list[list[str]], marks: str, first_row: int) -> None:
+    for number, row in enumerate(rows, first_row):
+        for column, text in enumerate(row, 1):
+            if text and any(is_ambiguous(text, mark) for mark in marks):
+                raise InputError(f"row {number}, column {column}: {ambiguity(text)}")
 
 
 def ambiguity(text: str) -> str:

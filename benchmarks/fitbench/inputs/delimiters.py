@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from .cells import is_number, is_word
+from .cells import MISSING_WORDS, is_number
 from .header import Row, is_comment, usual_width
 
 WHITESPACE = " "
@@ -52,6 +52,6 @@ def _try(lines: list[str], delimiter: str) -> _Trial | None:
     width = usual_width(wide)
     even = [row for row in wide if len(row) == width]
     cells = [cell for row in even[-10:] for cell in row[:200]]
-    words = list(filter(is_word, cells))
+    words = [cell for cell in cells if cell not in MISSING_WORDS and not is_number(cell)]
     numbers = sum(map(is_number, cells)) / len(even[-10:])
     return _Trial(len(rows) - len(even), sum(map(len, words)), len(words), numbers)

@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import InputError
 from ..problems.base import Array
 from . import cells
-from .labels import positions, to_classes
+from .labels import positions, spelling_notes, to_classes
 from .limits import check_size
 from .roles import Roles
 from .table import Column, Table
@@ -42,7 +42,7 @@ def encode(table: Table, features: list[int], levels: Levels) -> Encoded:
     plain = not any(levels) and all(table.columns[column].typed for column in features)
     notes: list[str] = []
     if plain and table.matrix is not None and features == list(range(table.matrix.shape[1])):
-        matrix = np.ascontiguousarray(table.matrix, np.float64)
+        matrix = np.ascontiguousarray(table.matrix, np.float64).view()
     else:
         parts = [
             table.columns[column].numbers
@@ -62,9 +62,10 @@ def encode(table: Table, features: list[int], levels: Levels) -> Encoded:
 
 def level_notes(table: Table, features: list[int], levels: Levels) -> list[str]:
     text = [(table.name(j), values) for j, values in zip(features, levels, strict=True) if values]
+    notes = [f"One-hot encoded {quoted(name)}: {listing(values)}." for name, values in text]
     if len(text) > 5:
-        return [f"One-hot encoded {count(len(text), 'column')}: {listing(n for n, _ in text)}."]
-    return [f"One-hot encoded {quoted(name)}: {listing(values)}." for name, values in text]
+        notes = [f"One-hot encoded {count(len(text), 'column')}: {listing(n for n, _ in text)}."]
+    return notes + [note for name, values in text for note in spelling_notes(name, values)]
 
 
 def _levels(table: Table, position: int, forced: bool) -> list[Any] | None:
@@ -134,11 +135,12 @@ def gap_error(table: Table, position: int, row: int, *, target: bool) -> InputEr
         problem = "the value is infinite"
     else:
         problem = f"{quoted(text)} is not a plain number"
-        fixes.append("--task classify" if target else f"--categorical {name}")
-    fixes += [] if target else [f"--drop {name}"]
+        if len(column.distinct[0]) <= _MOST_LEVELS:
+            fixes.append(f"--categorical {name}")
+    fixes.append("another --target" if target else f"--drop {name}")
     return table.error(row, position, f"{problem}; mend it, or pass {' or '.join(fixes)}")
 
 
 def holds_digits(text: str) -> bool:
     """Such a cell, as in 12% or 5 kg, has a value, and is never treated as missing."""
-    return any(map(str.isdigit, text)) and not text.startswith("#")
+    return any(map(str.isdigit, text))

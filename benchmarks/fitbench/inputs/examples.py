@@ -11,7 +11,7 @@ from ..problems.base import Array
 from .cells import MISSING_WORDS, is_word
 from .dataset import Dataset
 from .encoding import Levels, encode, find_levels, gap_error, holds_digits, level_notes
-from .labels import MOST_CODES, infer_task, label_notes, positions, to_classes
+from .labels import MOST_CODES, infer_task, positions, spelling_notes, to_classes
 from .roles import Request, Roles
 from .table import Column, Table
 from .wording import count, listing, quoted
@@ -47,7 +47,9 @@ def to_dataset(name: str, table: Table, request: Request) -> tuple[Dataset, Role
         classes, order = to_classes(rows.labels)
         codes = order[rows.y]
         _check_classes(classes, len(codes), target)
-        notes += label_notes(classes, codes)
+        notes += spelling_notes(target, classes.tolist())
+        if len(rare := classes[np.bincount(codes) == 1]):
+            notes.append(f"A class with one row is never held out: {listing(rare)}.")
     data = Dataset(
         name=name,
         task=task,
@@ -59,7 +61,8 @@ def to_dataset(name: str, table: Table, request: Request) -> tuple[Dataset, Role
         impute=rows.filled,
         notes=tuple(notes),
     )
-    return data, roles, levels
+    worded = {column for column, values in zip(roles.features, levels, strict=True) if values}
+    return data, replace(roles, categorical=roles.categorical | worded), levels
 
 
 def with_test(data: Dataset, table: Table, levels: Levels, request: Request) -> Dataset:
@@ -104,7 +107,7 @@ def _spelled_as_labels(column: Column) -> bool:
         return False
     words, codes = column.distinct
     return any(
-        re.fullmatch(r"0\d+", word) or (size > 1 and is_word(word) and word[0] != "#")
+        re.fullmatch(r"0\d+", word) or (size > 1 and is_word(word))
         for word, size in zip(words, np.bincount(codes), strict=True)
     )
 
@@ -121,7 +124,7 @@ def _rows(
         absent = ~np.isfinite(y)
     raw, notes, missing = encoded.matrix, encoded.notes, request.options.missing
     gaps = encoded.gaps | ({roles.target: absent} if absent.any() else {})
-    notes += _check_gaps(table, gaps, roles.target, missing)
+    notes += _check_gaps(table, gaps, roles.target, request)
     dropped = np.any([absent, *(gaps.values() if missing == "drop" else [])], axis=0)
     if dropped.any():
         raw, y = raw[~dropped], y[~dropped]
@@ -146,17 +149,17 @@ def _absent_labels(column: Column, forced: bool, classes: list[Any] | None) -> A
     return np.array([label in blanks for label in labels])
 
 
-def _check_gaps(table: Table, gaps: dict[int, Array], target: int, missing: str) -> list[str]:
+def _check_gaps(table: Table, gaps: dict[int, Array], target: int, request: Request) -> list[str]:
     """Refuse the first gap that `--missing` does not cover. Give notes on words that it does."""
+    missing, testing = request.options.missing, request.training is not None
     faults, strays = [], set()
     for position, gap in gaps.items():
         column = table.columns[position]
-        if gap.all() or missing == "refuse":
+        if gap.all() and column.text(0) in MISSING_WORDS and not (testing and position != target):
+            fix = "another --target" if position == target else f"--drop {table.argument(position)}"
+            raise InputError(f"{table.title(position)} has no values; pass {fix}")
+        if missing == "refuse" or (gap.all() and column.text(0) not in MISSING_WORDS):
             faults.append((int(gap.argmax()), position))
-        if gap.all() and missing != "refuse" and column.text(0) in MISSING_WORDS:
-            if len(gap) > 1:
-                raise InputError(f"{table.title(position)} has no values; --drop leaves it out")
-            faults.pop()
         if not column.typed:
             words, codes = column.distinct
             found, first = np.unique(codes[gap], return_index=True)

@@ -4,13 +4,12 @@ import re
 
 import numpy as np
 
-from .cells import is_quantity, is_word
+from .cells import TOTAL, is_quantity, is_word
 from .table import Column, Table
 from .wording import quoted
 
-_SUMMARY = re.compile(
-    r"((grand |sub-?)?totals?|sum|summe|gesamt|mean|average|avg):?", re.IGNORECASE
-)
+_SUMMARY = re.compile(rf"({TOTAL.pattern}|sum|mean|average|avg):?", re.IGNORECASE)
+_TOTALS = "a row of totals"
 _LONGEST_FOOTER = 10
 _FEWEST_TO_SUM = 4
 
@@ -27,21 +26,19 @@ def _last_row_kind(table: Table) -> str | None:
     cells = [(column, text) for column in table.columns if (text := column.text(-1))]
     amounts = [column for column, text in cells if is_quantity(text)]
     words = [(column, text) for column, text in cells if is_word(text)]
-    if words and not amounts:
-        apart = table.rows[-1] - table.rows[-2] > 1
-        misplaced = any(column.numeric for column, _ in words)
-        sparse = len(cells) < len(table.columns)
-        if (misplaced and (sparse or apart)) or (len(cells) == 1 and len(table.columns) > 2):
-            return f"a footnote: {quoted(words[0][1])}"
-    elif titled := [column for column, text in words if _SUMMARY.fullmatch(text)]:
+    if not words:
+        enough = len(amounts) > 1 and len(table.rows) > _FEWEST_TO_SUM
+        return _TOTALS if enough and all(_sums_up(column, False) for column in amounts) else None
+    if amounts and (titled := [column for column, text in words if _SUMMARY.fullmatch(text)]):
         # "average" may also be a label, so the place or the numbers must bear it out.
         codes = titled[0].distinct[1]
         once = np.count_nonzero(codes == codes[-1]) == 1
-        if once and (titled[0].numeric or any(_sums_up(column, True) for column in amounts)):
-            return "a row of totals"
-    elif len(amounts) > 1 and not words and len(table.rows) > _FEWEST_TO_SUM:
-        return "a row of totals" if all(_sums_up(column, False) for column in amounts) else None
-    return None
+        borne_out = titled[0].numeric or any(_sums_up(column, True) for column in amounts)
+        return _TOTALS if once and borne_out else None
+    apart, sparse = table.rows[-1] - table.rows[-2] > 1, len(cells) < len(table.columns)
+    misplaced = sum([apart, sparse, not amounts]) > 1 and any(column.numeric for column, _ in words)
+    alone = len(cells) == 1 and len(table.columns) > 2
+    return f"a footnote: {quoted(words[0][1])}" if misplaced or alone else None
 
 
 def _sums_up(column: Column, titled: bool) -> bool:

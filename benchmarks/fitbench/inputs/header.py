@@ -91,9 +91,12 @@ def _fullest_heading(rows: list[Row], lines: list[int], numeric: set[int]) -> in
 def _is_header(first: Row, rest: list[Row], numeric: set[int], start: int) -> bool:
     below = dict(enumerate(zip_longest(*rest, fillvalue="")))
     words = any(map(is_word, _over(first, numeric)))
-    numbers = _values(first, numeric)
-    novel = {j for j, cell in enumerate(first) if is_word(cell) and cell not in below.get(j, ())}
-    if not numbers:
+    novel = {
+        column
+        for column, cell in enumerate(first)
+        if (is_word(cell) if column in numeric else cell) and cell not in below.get(column, ())
+    }
+    if not any(map(is_number, _over(first, numeric))):
         return words or len(novel) == sum(map(bool, first))
     if any(first[column].casefold() in (*USUAL_TARGETS, "y") for column in novel):
         return True
@@ -104,9 +107,10 @@ def _is_header(first: Row, rest: list[Row], numeric: set[int], start: int) -> bo
         for column in numeric
         if column < len(first)
     )
+    numbers = _values(first)
     rising = len(numbers) > 1 and all(a < b for a, b in pairwise(numbers))
     counting = all(b - a == 1 for a, b in pairwise(numbers))
-    unlike_next = bool(rest) and any(a >= b for a, b in pairwise(_values(rest[0], numeric)))
+    unlike_next = bool(rest) and any(a >= b for a, b in pairwise(_values(rest[0])))
     stands_out = words or odd_label or not first[0] or (over_fractions and len(numbers) > 2)
     if stands_out and counting and numbers[0] == 0 and len(numbers) > 1:
         return True
@@ -120,9 +124,8 @@ def _is_header(first: Row, rest: list[Row], numeric: set[int], start: int) -> bo
     return False
 
 
-def _values(row: Row, numeric: set[int]) -> list[float]:
-    cells = filter(is_number, _over(row, numeric))
-    return [to_number(cell, "," if "," in cell else ".") for cell in cells]
+def _values(row: Row) -> list[float]:
+    return [to_number(cell, "," if "," in cell else ".") for cell in row if is_number(cell)]
 
 
 def _is_fraction(cell: str) -> bool:

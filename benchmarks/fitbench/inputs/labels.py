@@ -4,12 +4,13 @@ import math
 import re
 from collections.abc import Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
 from ..errors import InputError
 from ..problems.base import Array
-from .cells import MISSING_WORDS
+from .cells import MISSING_WORDS, TOTAL
 from .wording import count, listing, quoted
 
 MOST_CODES = 30
@@ -55,20 +56,19 @@ def positions(labels: Sequence[Any], classes: Sequence[Any]) -> Array:
     return np.array([known.get(_identity(label), -1) for label in labels], np.int64)
 
 
-def label_notes(classes: Array, codes: Array) -> list[str]:
-    """What might surprise someone about these classes."""
-    notes = []
+def spelling_notes(name: str, labels: list[Any]) -> list[str]:
+    """Labels are taken as they are spelled. These are the cases that might surprise."""
     alike: dict[Any, list[Any]] = {}
-    for label in classes.tolist():
+    for label in labels:
         number, text = _order(label)
-        alike.setdefault(text.casefold() if number == math.inf else number, []).append(label)
-    if twins := [label for group in alike.values() if len(group) > 1 for label in group]:
-        notes.append(f"Labels that look alike are kept as separate classes: {listing(twins)}.")
-    if blanks := [label for label in classes.tolist() if label in MISSING_WORDS]:
-        notes.append(f"Kept as labels, not as missing values: {listing(blanks)}.")
-    if len(rare := classes[np.bincount(codes) == 1]):
-        notes.append(f"A class with one row is never held out: {listing(rare)}.")
-    return notes
+        folded = normalize("NFKC", text).casefold().rstrip(".")
+        alike.setdefault(folded if number == math.inf else number, []).append(label)
+    cases = {
+        "look alike, but are kept apart": [x for same in alike.values() if same[1:] for x in same],
+        "are kept, and not read as missing": [x for x in labels if x in MISSING_WORDS],
+        "may mark rows of totals, which are kept": [x for x in labels if TOTAL.fullmatch(str(x))],
+    }
+    return [f"Values of {quoted(name)} that {how}: {listing(x)}." for how, x in cases.items() if x]
 
 
 def _identity(label: Any) -> Any:

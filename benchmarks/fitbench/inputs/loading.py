@@ -75,7 +75,7 @@ def _ready_made(source: Any) -> Dataset | None:
         entry = known[name]
         made = load(entry(**split_params(source)[1]), task=entry.task)
         return replace(made, name=source, **entry.facts)
-    if Path(name).name == name and "." not in name and not os.path.lexists(source or "."):
+    if Path(name).name == name and "." not in name and not os.path.lexists(source):
         raise unknown("dataset or file", source, known)
     return None
 

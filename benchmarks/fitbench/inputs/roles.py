@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from unicodedata import normalize
 
 from ..errors import InputError
 from .options import ReadOptions
@@ -51,6 +52,9 @@ def _choose(table: Table, options: ReadOptions) -> Roles:
     if target in dropped:
         raise InputError(f"{table.title(target)} is the target, and cannot be dropped")
     notes = [f"Dropped {listing(map(table.name, dropped))}."] if dropped else []
+    if options.target is None and not table.target:
+        why = "is the last column" if target == kept[-1] else "has the usual name"
+        notes.append(f"The target is {table.title(target)}, which {why}; --target picks another.")
     if index := sorted(set(range(len(table.columns))) - {*features, target, *dropped}):
         notes.append(f"Left out the row index in {listing(map(table.name, index))}.")
     return Roles(target, features, categorical, tuple(notes))
@@ -104,7 +108,7 @@ def _called(names: Sequence[str], wanted: str) -> list[int]:
 
 
 def _key(name: str) -> str:
-    return " ".join(name.lstrip("#").split()).casefold()
+    return " ".join(normalize("NFC", name).lstrip("#").split()).casefold()
 
 
 def _match(table: Table, train: Table, roles: Roles) -> Roles:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
+from unicodedata import normalize
 
 import numpy as np
 
@@ -32,7 +33,10 @@ class Column:
             return ["" if value != value else value for value in found.tolist()], codes
         import pandas as pd
 
-        codes, found = pd.factorize(self.values)
+        try:
+            codes, found = pd.factorize(self.values)
+        except (TypeError, NotImplementedError):  # lists or records in the cells
+            codes, found = pd.factorize(np.array([str(value) for value in self.values], object))
         words = [self._spell(value) for value in found.tolist()]
         return ([*words, ""], codes % (len(words) + 1)) if (codes < 0).any() else (words, codes)
 
@@ -64,10 +68,11 @@ class Column:
 
     def _spell(self, value: Any) -> str:
         if isinstance(value, bytes):
-            return value.decode(errors="backslashreplace").strip()
+            value = value.decode(errors="backslashreplace")
         if isinstance(value, float):  # pandas mixes floats with words in a long column
             return str(value).replace(".", self.mark or ".")
-        return str(value).strip()
+        text = normalize("NFC", str(value).strip())  # one way to write each accent
+        return "" if text in cells.SHEET_ERRORS else text
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

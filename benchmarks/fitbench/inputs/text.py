@@ -19,7 +19,6 @@ from .table import Column, Table
 from .wording import count, quoted
 
 _SAMPLE_CHARS = 2**16
-_MARKS = {"point": ".", "comma": ","}
 
 
 def read_text(file: TextIO, request: Request, size: int = 0, delimiter: str = "") -> Table:
@@ -35,7 +34,7 @@ def read_text(file: TextIO, request: Request, size: int = 0, delimiter: str = ""
     seen = _sampled_columns(sample[top.skip :], top)
     # The first rows only suggest how long the others are, hence the margin.
     check_size(size * len(lines) // sum(map(len, lines)), len(seen), margin=2)
-    mark = _MARKS.get(request.options.decimal) or _find_mark(sample, top, delimiter)
+    mark = cells.MARKS.get(request.options.decimal) or _find_mark(sample, top, delimiter, request)
 
     names = top.names and [top.names[column] for column in seen]
     outline = Table(columns=[Column(None)] * len(seen), names=names, rows=np.empty(0))
@@ -79,13 +78,12 @@ def _sampled_columns(rows: list[Row], top: Top) -> dict[int, set[str]]:
     return seen
 
 
-def _find_mark(sample: list[Row], top: Top, delimiter: str) -> str | None:
+def _find_mark(sample: list[Row], top: Top, delimiter: str, request: Request) -> str | None:
     mark = cells.decimal_mark(chain.from_iterable(sample[top.skip :]))
+    if mark is None and request.training:
+        mark = request.training[0].columns[0].mark
     if mark is None and delimiter == ";":  # where semicolons are usual, so is 1.234 for 1234
-        for number, row in enumerate(sample[top.skip :], top.skip + 1):
-            for column, cell in enumerate(row, 1):
-                if cells.is_ambiguous(cell, "."):
-                    raise InputError(f"row {number}, column {column}: {cells.ambiguity(cell)}")
+        cells.refuse_ambiguous(sample[top.skip :], ".", first_row=top.skip + 1)
     return mark
 
 
@@ -100,7 +98,7 @@ def _types(outline: Table, seen: dict[int, set[str]], request: Request) -> dict[
             or (position == roles.target and labels)
             or not all(map(cells.is_number, sorted(found - cells.MISSING_WORDS)[-3:] or [""]))
         ):
-            types[column] = "category" if few else object
+            types[column] = object  # not "category", under which pandas turns 01 into 1
     return types
 
 
