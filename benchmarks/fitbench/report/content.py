@@ -93,9 +93,9 @@ class Table:
 @dataclass(frozen=True)
 class Figure:
     name: str  # of its file
-    title: str
     caption: str
     alt: str
+    size: tuple[int, int]
     svg: str
     narrow_svg: str = ""  # for phones, if `svg` takes the page's whole width
 

@@ -4,20 +4,26 @@ from collections.abc import Iterator
 
 from ..tables.run import Run
 from .appendix import appendix
-from .content import Block, Details, Findings, Heading, Text
+from .charts import charts
+from .content import Block, Details, Findings, Gallery, Heading, Text
 from .findings import remarks, verdicts
 from .outline import Section, outline
 from .palette import Palette, palette
+from .pictures import pictures
 from .standings import standings
+from .studies import summary, sweeps
 from .wording import counted, listed
+
+_MOST_CHARTED = 6  # sections; the page has to stay small enough to mail
 
 
 def describe(run: Run) -> tuple[str, list[Block]]:
     """The report's title and content."""
     sections, looks = outline(run), palette(run.comparisons)
     blocks = list(_opening(run, sections))
-    for section in sections:
-        blocks += _section(section, looks)
+    blocks += summary(sections, looks)
+    for index, section in enumerate(sections):
+        blocks += _section(section, looks, charted=index < _MOST_CHARTED)
     blocks += appendix(run, sections)
     datasets = dict.fromkeys(record.dataset for record in run.comparisons)
     return f"fitbench: {listed(datasets, 2)}", blocks
@@ -34,12 +40,20 @@ def _opening(run: Run, sections: list[Section]) -> Iterator[Block]:
         yield Findings(found)
 
 
-def _section(section: Section, looks: Palette) -> Iterator[Block]:
+def _section(section: Section, looks: Palette, charted: bool) -> Iterator[Block]:
     record = section.record
     yield Heading(section.title, anchor=section.anchor)
     about = [record.description, *record.notes, record.credit]
     yield Text(" ".join(f"{text.removesuffix('.')}." for text in about if text), "aside")
-    yield standings([(topic, topic.featured) for topic in section.topics], looks)
     others = [(t, c) for t in section.topics for c in t.contests if c is not t.featured]
+    if others and charted:
+        for topic in section.topics:
+            yield from sweeps(topic, looks)
+        yield Heading("One setting in full", 3)
+    yield standings([(topic, topic.featured) for topic in section.topics], looks)
+    if not charted:
+        yield Text(f"Only the first {_MOST_CHARTED} sections have charts.", "aside")
+    elif figures := [*charts(section, looks), *pictures(section, looks)]:
+        yield Gallery(figures)
     if others:
         yield Details(counted(len(others), "more setting"), [standings(others, looks)])

@@ -18,6 +18,7 @@ FEW_ROUNDS = 5
 NOISY = 0.10  # the relative half-width of an interval
 SUMMARY_ANCHOR = "summary"
 _FLATTERY = 0.04  # of training score over held-out score
+_FEW_ROWS = 150
 _MOST_VERDICTS, _MOST_OF_A_KIND = 6, 3
 _FAULTS = {
     "short": "Short of the target",
@@ -119,10 +120,8 @@ def _overall(topics: list[Topic]) -> tuple[str, str]:
     table = pd.concat(topic.table for topic in topics)
     summary, problems = study.summary(table), table.comparison.nunique()
     if not summary.met.any():
-        reason = "The run ended before the timed rounds" if any(table.status == "ok") else ""
-        if reason:
-            return f"{reason}.", "Not ranked"
-        return f"That holds for all {problems} problems.", "No backend met the target"
+        text, headline = outcome(topics[0].featured)
+        return f"None of the {problems} problems has a ranked result. {text}", headline
     # A backend that sat out some problems may have sat out the hard ones.
     solved = summary[summary.met > 0]
     best, *rest = solved.sort_values("ran", ascending=False, kind="stable").itertuples()
@@ -135,7 +134,10 @@ def _overall(topics: list[Topic]) -> tuple[str, str]:
         text += f". By geometric mean{charged} it is {numbers.times(ratio)} as fast as "
         text += rivals[0].Index
         if best.won == rivals[0].won == best.ran:
-            return f"They tie on all {best.ran} problems.", f"{best.Index} and {rivals[0].Index} tie"
+            return (
+                f"They tie on all {best.ran} problems.",
+                f"{best.Index} and {rivals[0].Index} tie",
+            )
     return f"{text}.", f"{best.Index} leads overall"
 
 
@@ -154,27 +156,42 @@ def _accuracy(section: Section) -> Iterator[Finding]:
         if other[0] is not contest:
             reach = numbers.score(other[1].test_score, task)
             text += f"; for {model_name(other[0].comparison)} it is {reach}"
-    yield Finding("Most accurate", f"{text}.{_sampling_error(contest, best)}")
+    if error := _sampling_error(contest, best.test_score):
+        text += f". With {counted(_held_out_rows(contest), 'held-out row')}, a score is good to "
+        text += f"about ±{numbers.digits(100 * error, 2)} points"
+    elif _too_few_held_out(contest):
+        text += f". That rests on a fifth of {counted(best.rows, 'row')}, so it is rough"
+    yield Finding("Most accurate", f"{text}.")
 
 
-def _sampling_error(contest: Contest, result: Result) -> str:
-    rows = sum(map(sum, contest.case(result).confusion or []))
-    if not rows:
-        return ""
+def _held_out_rows(contest: Contest) -> int:
+    """0 where that is not recorded."""
+    return max(sum(map(sum, case.confusion or [])) for case in contest.comparison.cases)
+
+
+def _sampling_error(contest: Contest, score: float) -> float:
+    """Half the width of a held-out accuracy's 95% interval, or 0 if that is unknown."""
+    if not (rows := _held_out_rows(contest)):
+        return 0
     # Agresti and Coull's interval, which does not shrink to nothing at 100%.
-    share = (result.test_score * rows + 2) / (rows + 4)
-    points = numbers.digits(196 * math.sqrt(share * (1 - share) / (rows + 4)), 2)
-    return f" With {counted(rows, 'held-out row')}, a score is good to about ±{points} points."
+    share = (score * rows + 2) / (rows + 4)
+    return 1.96 * math.sqrt(share * (1 - share) / (rows + 4))
+
+
+def _too_few_held_out(contest: Contest) -> bool:
+    """An R² of a handful of rows is mostly chance."""
+    record = contest.comparison
+    return record.task == "regress" and record.held_out == "split" and record.rows < _FEW_ROWS
 
 
 def _flattery(topic: Topic) -> Iterator[Finding]:
     scored = [r for r in topic.featured.having("test_score") if math.isfinite(r.train_score)]
     if topic.model == "other" and scored:  # these are different models, with no typical score
         scored = [max(scored, key=lambda result: result.train_score - result.test_score)]
-    if not scored:
+    if not scored or _too_few_held_out(topic.featured):
         return
     train, test = median(r.train_score for r in scored), median(r.test_score for r in scored)
-    if train - test > _FLATTERY:
+    if train - test > max(_FLATTERY, _sampling_error(topic.featured, test)):
         who, task = scored[0].label if len(scored) == 1 else "the median backend", scored[0].task
         yield Finding(
             f"Training {score_name(task)} flatters",
@@ -228,7 +245,10 @@ def _cause(result: Result) -> str:
 
 def _fault(group: list[tuple[Topic, Contest, Result]]) -> str:
     topic, contest, result = group[0]
-    labels = listed(dict.fromkeys(result.label for _, _, result in group))
+    labels = listed(result.label for _, other, result in group if other is contest)
+    if result.status == "skipped":  # the reason is seldom the problem's
+        backends = listed(dict.fromkeys(result.backend for _, _, result in group))
+        return f"{backends} ({counted(len(group), 'case')}): {_reason(result)}."
     others = len({result.comparison for _, _, result in group}) - 1
     elsewhere = f" Likewise on {counted(others, 'more problem')}." if others else ""
     return f"{labels} on {topic.place_of(contest)}: {_reason(result)}.{elsewhere}"

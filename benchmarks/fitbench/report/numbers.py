@@ -36,7 +36,7 @@ def times(x: float) -> str:
 def score(x: float, task: str) -> str:
     """R² for `regress`, otherwise accuracy. Only a perfect accuracy reads as 100%."""
     if task == "regress":
-        return f"{x:.4f}" if x > -10 else _power(x)
+        return f"{x:.4f}" if x > -10 else power(x)
     return "100%" if x == 1 else f"{min(x, 0.9999):.2%}"
 
 
@@ -45,7 +45,7 @@ def gap(x: float) -> str:
     """A relative gap. What is no more than rounding error reads as 0."""
     if abs(x) < 1e-14:
         return "0"
-    return digits(x, 2) if 0.01 <= abs(x) < 1000 else _power(x)
+    return digits(x, 2) if 0.01 <= abs(x) < 1000 else power(x)
 
 
 @_or_missing
@@ -77,6 +77,6 @@ def _rounded(x: float, count: int) -> float:
     return float(f"{x:.{count}g}")
 
 
-def _power(x: float) -> str:
+def power(x: float) -> str:
     mantissa, exponent = f"{x:.1e}".split("e")
     return f"{mantissa}e{int(exponent)}"

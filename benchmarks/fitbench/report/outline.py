@@ -66,6 +66,9 @@ class Topic:
     def name(self) -> str:
         return f"{self.contests[0].comparison.dataset}, {self.model_name}"
 
+    def file_name(self, chart: str) -> str:
+        return f"{self.anchor}-{self.model}-{chart}"
+
     def setting_of(self, contest: Contest) -> str:
         """What sets this contest apart from the others. Empty if it is alone."""
         records = [other.comparison for other in self.contests]

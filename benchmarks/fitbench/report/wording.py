@@ -1,6 +1,6 @@
 """The report's words for things."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 
 TASKS = {"regress": "regression", "classify": "classification", "forward": "prediction"}
 MODELS = {
@@ -47,3 +47,8 @@ def capital(text: str) -> str:
 
 def shortened(text: str, most: int = 160) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def only_first(most: int, cases: Sized) -> str:
+    """A sentence to add to a caption, if some cases were left out."""
+    return f" Only the best {most} of {len(cases)} are drawn." if len(cases) > most else ""
