@@ -1,36 +1,65 @@
-"""The network of one ReLU layer, by Adam on centred float32 rows."""
+"""The network of one ReLU layer: minimise the mean cross-entropy + λ‖W‖² / 2m.
 
-from dataclasses import replace
+    network_inputs    chooses coordinates in which descent is fast
+    network_layers    computes the gradient and the objective there, in float32
+    network_descent   improves the weights, round by round
+
+The rounds do not depend on `tol`, which only says after which of them to stop. All products go
+through NumPy, as SciPy has a thread pool of its own.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from fitbench import Array, NetworkProblem, backend
 
+from .network_descent import Candidate, descend
+from .network_inputs import survey
+from .network_layers import Layers, flat_weights, initial_layers
+
+MOST_VARIANCE = 0.7  # leading axes that hold less are not worth a stage of their own
+STALLED = 0.8  # they are used up once two rounds leave this share of the objective
+
 
 @backend("tuned", models=["network"])
 def tuned_network(problem: NetworkProblem, *, tol: float = 1e-5) -> Array:
-    """Adam in float32, with a step that halves when progress stalls."""
-    centre = problem.X.mean(axis=0)
-    centred = replace(problem, X=(problem.X - centre).astype(np.float32))
-    rng, rows = np.random.default_rng(problem.seed), len(problem.X)
-    w, mean, square = problem.start(), 0.0, 0.0
-    rate, best, stalls, steps = 0.01, np.inf, 0, 0
+    """Averaged momentum in float32, on principal axes and on the rows that are still wrong."""
+    history: list[float] = []
+    with np.errstate(all="ignore"):  # a round that overflows is never the best
+        for candidate in _rounds(problem):
+            if not history or candidate.objective < history[-1]:
+                best = candidate
+            history.append(best.objective)
+            if problem.on_checkpoint is not None:
+                problem.checkpoint(flat_weights(problem, best.space, best.layers))
+            if not _expected_gain(history) > tol:
+                break
+        return flat_weights(problem, best.space, best.layers)
 
-    def weights() -> Array:
-        first, bias, *rest = problem.unpack(w)
-        return problem.pack(first, bias - first @ centre, *rest)
 
-    while stalls < 30:
-        for batch in np.array_split(rng.permutation(rows), -(-rows // 200)):
-            share = problem.l2 * len(batch) / rows
-            slope = replace(centred, X=centred.X[batch], y=problem.y[batch], l2=share).gradient(w)
-            steps += 1
-            mean, square = 0.9 * mean + 0.1 * slope, 0.99 * square + 0.01 * slope**2
-            w -= rate * mean / (np.sqrt(square / (1 - 0.99**steps)) + 1e-8)
-        value = centred.objective(w)
-        stalls, best = (stalls + 1 if value > best - tol else 0), min(best, value)
-        if stalls and stalls % 10 == 0:
-            rate /= 2
-        if problem.on_checkpoint is not None:
-            problem.checkpoint(weights())
-    return weights()
+def _expected_gain(history: list[float]) -> float:
+    """What a further round should take off the objective: the mean over the last third.
+
+    A short history shows little, so a doubt is added that fades with the number of rounds.
+    """
+    window = len(history) // 3 + 1
+    earlier = history[max(len(history) - 1 - window, 0)]
+    return (earlier - history[-1]) / window + len(history) ** -3
+
+
+def _rounds(problem: NetworkProblem) -> Iterator[Candidate]:
+    """Descent in the principal space while that pays, and then in the full space."""
+    random = np.random.default_rng(problem.seed)
+    inputs = survey(problem, random)
+    if not inputs.is_complete and inputs.explained < MOST_VARIANCE:
+        space = inputs.full_space()
+        yield from descend(problem, space, initial_layers(problem, space, random), random)
+    space, recent = inputs.principal_space(), [np.inf] * 3
+    for candidate in descend(problem, space, initial_layers(problem, space, random), random):
+        yield candidate
+        if not inputs.is_complete and candidate.objective > STALLED * recent[-2]:
+            break
+        recent = [recent[-1], candidate.objective]
+    widened = Layers.of(inputs.widen(candidate.layers.first), candidate.layers.second)
+    yield from descend(problem, inputs.full_space(), widened, random)
