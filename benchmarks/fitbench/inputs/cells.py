@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from ..errors import InputError
 
@@ -38,6 +39,7 @@ def to_number(text: str, mark: str) -> float:
     return float(text.translate(_PLAIN[mark])) if _NUMBER[mark].fullmatch(text) else math.nan
 
 
+@lru_cache(maxsize=4096)
 def is_number(text: str) -> bool:
     """Under either decimal mark."""
     return bool(_NUMBER["."].fullmatch(text) or _NUMBER[","].fullmatch(text))

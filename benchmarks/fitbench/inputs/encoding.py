@@ -1,6 +1,8 @@
 """From a table's feature columns to a matrix of numbers."""
 
+import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -111,9 +113,13 @@ def _side_by_side(parts: list[Array], starts: list[int]) -> Array:
     matrix = np.empty((len(parts[0]), starts[-1]))
     step = max(_BLOCK // starts[-1], 1024)
     parts = [part.reshape(len(matrix), -1) for part in parts]
-    for row in range(0, len(matrix), step):
+
+    def copy(row: int) -> None:
         block = slice(row, row + step)
         np.concatenate([part[block] for part in parts], axis=1, out=matrix[block])
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:  # pandas reads in parallel too
+        list(pool.map(copy, range(0, len(matrix), step)))
     return matrix
 
 

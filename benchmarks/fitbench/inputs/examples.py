@@ -91,24 +91,31 @@ def _task(table: Table, roles: Roles) -> str:
         return "classify"
     if _spelled_as_labels(column):
         return "classify"
-    known = np.isfinite(column.numbers)
+    numbers = column.values if column.typed else column.distinct_numbers
+    known = np.isfinite(numbers)
     if not known.any():
         raise gap_error(table, roles.target, 0, target=True)
-    task = infer_task(column.numbers[known], table.name(roles.target))
-    for row in np.flatnonzero(~known)[: MOST_CODES * (task == "classify")]:
-        if column.text(row) not in MISSING_WORDS:
-            raise gap_error(table, roles.target, row, target=True)
+    task = infer_task(numbers[known], len(table.rows), table.name(roles.target))
+    if task == "classify" and not column.typed:
+        words, codes = column.distinct
+        for code in np.flatnonzero(~known):
+            if words[code] not in MISSING_WORDS:
+                raise gap_error(table, roles.target, int(np.argmax(codes == code)), target=True)
     return task
 
 
 def _spelled_as_labels(column: Column) -> bool:
     """Codes such as 01 are not amounts, and a word that keeps coming back has not strayed in."""
-    if column.typed or len(column.distinct[0]) > MOST_CODES or (column.numbers % 1 > 0).any():
+    if (
+        column.typed
+        or len(column.distinct[0]) > MOST_CODES
+        or (column.distinct_numbers % 1 > 0).any()
+    ):
         return False
-    words, codes = column.distinct
+    words = column.distinct[0]
     return any(
         re.fullmatch(r"0\d+", word) or (size > 1 and is_word(word))
-        for word, size in zip(words, np.bincount(codes), strict=True)
+        for word, size in zip(words, column.sizes, strict=True)
     )
 
 
@@ -125,7 +132,7 @@ def _rows(
     raw, notes, missing = encoded.matrix, encoded.notes, request.options.missing
     gaps = encoded.gaps | ({roles.target: absent} if absent.any() else {})
     notes += _check_gaps(table, gaps, roles.target, request)
-    dropped = np.any([absent, *(gaps.values() if missing == "drop" else [])], axis=0)
+    dropped = np.any([*gaps.values()], axis=0) if gaps and missing == "drop" else absent
     if dropped.any():
         raw, y = raw[~dropped], y[~dropped]
         if len(y) < (1 if request.training else 2):

@@ -47,7 +47,7 @@ def read_file(path: Path, request: Request) -> Table:
         if suffix in (".svm", ".libsvm", ".svmlight") or _is_libsvm(file):
             return _read_libsvm(file, request)
         with io.TextIOWrapper(file, encoding="utf-8-sig") as text:
-            return read_text(text, request, path.stat().st_size)
+            return read_text(text, request, path if name == path.name.lower() else None)
 
 
 def read_arrays(path: Path) -> dict[str, Any]:

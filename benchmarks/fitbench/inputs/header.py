@@ -62,7 +62,7 @@ def _is_remark(row: Row) -> bool:
 
 
 def _numeric(cells: tuple[str, ...]) -> bool:
-    some = cells[:20]
+    some = cells[:10]
     return sum(map(is_quantity, some)) >= max(sum(map(is_word, some)), 1)
 
 

@@ -18,12 +18,12 @@ _WHOLE = re.compile(r"([+-]?(?:0|[1-9]\d{0,17}))(?:[.,]0+|\.)?", re.ASCII)
 _SCIENTIFIC = re.compile(r"[+-]?\d\.\d+e[+-]\d\d", re.ASCII | re.IGNORECASE)
 
 
-def infer_task(y: Array, target: str) -> str:
-    """The task that a numeric target implies, where that is clear."""
+def infer_task(y: Array, rows: int, target: str) -> str:
+    """The task that the numbers in a target of `rows` rows imply, where that is clear."""
     if y.dtype.kind == "f" and (y != np.round(y)).any():
         return "regress"
     values = np.unique(y).astype(np.float64)
-    few, repeated = len(values) <= MOST_CODES, 2 * len(values) <= len(y)
+    few, repeated = len(values) <= MOST_CODES, 2 * len(values) <= rows
     numbered = values[0] in (-1, 0, 1) and values[-1] - values[0] == len(values) - 1
     if (len(values) <= 2 and (numbered or repeated)) or (numbered and few and repeated):
         return "classify"

@@ -43,26 +43,35 @@ class Column:
     @cached_property
     def numbers(self) -> Array:
         """Each row's number, or NaN."""
-        if self.typed:
-            return self.values
-        words, codes = self.distinct
+        return self.values if self.typed else self.distinct_numbers[self.distinct[1]]
+
+    @cached_property
+    def sizes(self) -> Array:
+        """The number of rows with each distinct value."""
+        return np.bincount(self.distinct[1])
+
+    @cached_property
+    def distinct_numbers(self) -> Array:
+        """The number that each distinct word spells, or NaN."""
+        words = self.distinct[0]
         mark = self.mark or cells.decimal_mark(words)
         # With no mark to go by, 1,234 is left unread, and is refused with its row.
         unread = [mark is None and cells.is_ambiguous(word, ",") for word in words]
-        return np.where(unread, np.nan, [cells.to_number(w, mark or ".") for w in words])[codes]
+        return np.where(unread, np.nan, [cells.to_number(w, mark or ".") for w in words])
 
     @cached_property
     def numeric(self) -> bool:
         """Whether it is meant to hold numbers, whatever else has strayed into it."""
         if self.typed:
             return True
-        words, codes = self.distinct
-        sizes = np.bincount(codes, minlength=len(words))
-        amounts = sizes[[cells.is_quantity(word) for word in words]]
-        others = sizes[[cells.is_word(word) for word in words]]
+        words = self.distinct[0]
+        amounts = self.sizes[[cells.is_quantity(word) for word in words]]
+        others = self.sizes[[cells.is_word(word) for word in words]]
         return bool(amounts.sum() >= others.sum() or len(amounts) > len(others))
 
     def text(self, row: int) -> str:
+        if self.typed:
+            return str(self.values[row]).replace("nan", "")
         words, codes = replace(self, values=self.values[[row]]).distinct
         return str(words[codes[0]])
 
@@ -110,6 +119,13 @@ class Table:
         return replace(self, columns=columns, rows=self.rows[rows], matrix=None, notes=notes)
 
 
+def array_of(series: Any) -> Any:
+    """The values of a pandas Series, as NumPy's if they are numbers."""
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
+        return series.to_numpy()
+    return series.to_numpy(float, na_value=np.nan) if series.dtype.kind in "iuf" else series.array
+
+
 def frame_table(frame: Any) -> Table:
     """A pandas DataFrame. Its index is not data."""
     import pandas as pd
@@ -118,13 +134,8 @@ def frame_table(frame: Any) -> Table:
     for _, series in frame.items():
         if series.dtype.kind == "c":
             raise InputError(f"column {quoted(series.name)} holds complex numbers")
-        if isinstance(series.dtype, np.dtype):
-            values = series.to_numpy() if series.dtype.kind in "biuf" else series.array
-        elif series.dtype.kind in "iuf":
-            values = series.to_numpy(np.float64, na_value=np.nan)
-        else:
-            values = series.array
-        columns.append(Column(values, categorical=isinstance(series.dtype, pd.CategoricalDtype)))
+        categorical = isinstance(series.dtype, pd.CategoricalDtype)
+        columns.append(Column(array_of(series), categorical=categorical))
     index = [quoted(name) for name in frame.index.names if name is not None]
     return Table(
         columns=columns,

@@ -3,7 +3,9 @@
 import re
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import chain, islice, zip_longest
+from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
@@ -15,14 +17,16 @@ from .footer import without_footer
 from .header import Row, Top, find_top
 from .limits import check_size, size_limit
 from .roles import Request
-from .table import Column, Table
+from .table import Column, Table, array_of
 from .wording import count, quoted
 
 _SAMPLE_CHARS = 2**16
 
 
-def read_text(file: TextIO, request: Request, size: int = 0, delimiter: str = "") -> Table:
-    """`size` is the file's length in bytes, by which too large a file is refused unread."""
+def read_text(
+    file: TextIO, request: Request, path: Path | None = None, delimiter: str = ""
+) -> Table:
+    """`path` is given if the file is not compressed; pandas can then read it in parallel."""
     lines = [*islice(file, 12), *file.readlines(_SAMPLE_CHARS)]
     if not any(map(str.strip, lines)):
         raise InputError("it is empty")
@@ -32,34 +36,40 @@ def read_text(file: TextIO, request: Request, size: int = 0, delimiter: str = ""
     sample = list(islice(split(chain(lines, file), delimiter), len(lines)))
     top = find_top(sample, request.options.header)
     seen = _sampled_columns(sample[top.skip :], top)
-    # The first rows only suggest how long the others are, hence the margin.
-    check_size(size * len(lines) // sum(map(len, lines)), len(seen), margin=2)
+    if path:  # the first rows only suggest how long the others are, hence the margin
+        check_size(path.stat().st_size * len(lines) // sum(map(len, lines)), len(seen), margin=2)
     mark = cells.MARKS.get(request.options.decimal) or _find_mark(sample, top, delimiter, request)
-
-    names = top.names and [top.names[column] for column in seen]
-    outline = Table(columns=[Column(None)] * len(seen), names=names, rows=np.empty(0))
-    types = _types(outline, seen, request)
+    outline = Table(
+        columns=[Column(None, mark)] * len(seen),
+        names=top.names and [top.names[column] for column in seen],
+        rows=np.empty(0),
+        notes=(*top.notes, *(["Read with decimal commas."] if mark == "," else [])),
+    )
     file.seek(0)
     list(islice(split(file, delimiter), top.skip))
-    frame = _parse(file, delimiter, mark, top, types)
-
-    filled = frame.notna().to_numpy()
-    kept = filled.any(axis=1)
-    notes = (*top.notes, *(["Read with decimal commas."] if mark == "," else []))
-    arrays = [frame[j].to_numpy() if frame[j].dtype.kind in "iuf" else frame[j].array for j in seen]
-    table = Table(
-        columns=[Column(values if kept.all() else values[kept], mark) for values in arrays],
-        names=names,
-        rows=np.flatnonzero(kept) + top.skip + 1,
-        notes=notes,
+    # pandas miscounts the rows to skip if they end in a bare CR or hold a quoted line break.
+    simple = "\r" not in np.ravel(file.newlines or ()) and "\n" not in "".join(
+        chain(*sample[: top.skip])
     )
-    outside = np.delete(filled, list(seen), axis=1).any(axis=1)
-    table = without_footer(table)
-    ragged = (outside | ~filled[:, max(seen)])[table.rows - top.skip - 1]
-    if ragged.any():
-        file.seek(0)
-        _check_widths(split(file, delimiter), table.rows[ragged].tolist(), seen)
+    source = path if path and simple else file
+    frame = _parse(source, delimiter, mark, top, _text_columns(outline, seen, request))
+    table, suspects = _filled(outline, frame, list(seen), top.skip)
+    file.seek(0)
+    _check_widths(split(file, delimiter), suspects, seen)
     return table
+
+
+def _filled(outline: Table, frame: Any, used: list[int], skip: int) -> tuple[Table, list[int]]:
+    """The table without blank rows or a footer, and the rows that may be short or long."""
+    ends_early = np.flatnonzero(frame[used[-1]].isna())
+    blank = ends_early[frame.iloc[ends_early].isna().all(axis=1)]
+    outside = np.flatnonzero(frame[frame.columns.difference(used)].notna().any(axis=1))
+    kept = np.delete(np.arange(len(frame)), blank) if len(blank) else slice(None)
+    columns = [Column(array_of(frame[column])[kept], outline.columns[0].mark) for column in used]
+    rows = np.arange(skip + 1, skip + 1 + len(frame))[kept]
+    table = without_footer(replace(outline, columns=columns, rows=rows))
+    suspects = np.union1d(np.setdiff1d(ends_early, blank), outside) + skip + 1
+    return table, suspects[suspects <= table.rows[-1]].tolist()
 
 
 def _sampled_columns(rows: list[Row], top: Top) -> dict[int, set[str]]:
@@ -79,7 +89,7 @@ def _sampled_columns(rows: list[Row], top: Top) -> dict[int, set[str]]:
 
 
 def _find_mark(sample: list[Row], top: Top, delimiter: str, request: Request) -> str | None:
-    mark = cells.decimal_mark(chain.from_iterable(sample[top.skip :]))
+    mark = cells.decimal_mark(set(chain(*sample[top.skip :])))
     if mark is None and request.training:
         mark = request.training[0].columns[0].mark
     if mark is None and delimiter == ";":  # where semicolons are usual, so is 1.234 for 1234
@@ -87,49 +97,56 @@ def _find_mark(sample: list[Row], top: Top, delimiter: str, request: Request) ->
     return mark
 
 
-def _types(outline: Table, seen: dict[int, set[str]], request: Request) -> dict[int, Any]:
+def _text_columns(outline: Table, seen: dict[int, set[str]], request: Request) -> set[int]:
     """The columns that pandas must leave as text, so that 01 stays 01 and NA stays NA."""
-    roles, types = request.roles(outline), {}
-    for position, (column, found) in enumerate(seen.items()):
-        few = len(found) <= 100
-        labels = request.task == "classify" or (request.task is None and few)
-        if (
-            position in roles.categorical
-            or (position == roles.target and labels)
-            or not all(map(cells.is_number, sorted(found - cells.MISSING_WORDS)[-3:] or [""]))
-        ):
-            types[column] = object  # not "category", under which pandas turns 01 into 1
-    return types
+    roles, columns = request.roles(outline), list(seen)
+    target = columns[roles.target]
+    labels = request.task == "classify" or (request.task is None and len(seen[target]) <= 100)
+    text = {columns[position] for position in roles.categorical} | ({target} if labels else set())
+    for column, found in seen.items():
+        if not cells.is_number(max(found - cells.MISSING_WORDS, default="")):  # letters sort last
+            text.add(column)
+    return text
 
 
-def _parse(file: TextIO, delimiter: str, mark: str | None, top: Top, types: dict[int, Any]) -> Any:
+def _parse(
+    source: Path | TextIO, delimiter: str, mark: str | None, top: Top, text: set[int]
+) -> Any:
     import pandas as pd
 
     columns = range(top.width + 1)  # a spare one catches rows that are too long
     numeric_blanks = list(cells.MISSING_WORDS)
+    # A stream's length is not known, so it is cut off just past the limit.
+    extent = (
+        {"skiprows": top.skip}
+        if isinstance(source, Path)
+        else {"nrows": int(size_limit() / 8 / top.width) + 1}
+    )
+    unseen = 0 if isinstance(source, Path) else top.skip  # rows that pandas does not count
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # Column reads mixed types
             warnings.simplefilter("ignore", pd.errors.ParserWarning)  # on empty trailing cells
             frame = pd.read_csv(
-                file,
+                source,
+                compression=None,
                 sep=r"\s+" if delimiter == WHITESPACE else delimiter,
                 decimal=mark or ".",
                 header=None,
                 names=columns,
                 index_col=False,
-                dtype=types,
+                dtype=dict.fromkeys(text, str),  # under "category", pandas turns 01 into 1
                 keep_default_na=False,
-                na_values={j: [""] if j in types else numeric_blanks for j in columns},
+                na_values={j: [""] if j in text else numeric_blanks for j in columns},
                 skip_blank_lines=False,  # so that rows keep their numbers
                 skipinitialspace=True,
-                nrows=int(size_limit() / 8 / top.width) + 1,
+                **extent,
             )
     except pd.errors.ParserError as error:
         if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
-            raise _ragged(int(found[1]) + top.skip, int(found[2]), top.width) from None
+            raise _ragged(int(found[1]) + unseen, int(found[2]), top.width) from None
         if found := re.search(r"inside string starting at row (\d+)", str(error)):
-            row = int(found[1]) + top.skip + 1
+            row = int(found[1]) + unseen + 1
             raise InputError(f"row {row} opens a quote that is never closed") from None
         raise
     check_size(len(frame), top.width)
