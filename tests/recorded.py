@@ -1,7 +1,10 @@
 """Builders of recorded runs, for testing whatever reads them without timing anything."""
 
+import base64
 import math
 from itertools import product
+
+import numpy as np
 
 from fitbench.cache import digest
 from fitbench.tables import saved
@@ -29,7 +32,7 @@ HOSTILE_NAMES = [
 ]
 
 
-def case(label, seconds=1.0, *, rounds=10, noise=0.01, **fields):
+def case(label, seconds=1.0, *, rounds=11, noise=0.01, **fields):
     """A case that met its target. Its timings have the median `seconds`, and vary by ±`noise`."""
     backend, _, params = label.partition("[") if label.endswith("]") else (label, "", "")
     swings = [0.0] * (rounds % 2) + [noise, -noise] * (rounds // 2)
@@ -143,3 +146,38 @@ def study_run(folder, peers=8):
         ]
         records.append(comparison(*cases, dataset=dataset, rows=rows, seed=seed))
     return saved_run(folder, *records)
+
+
+def pictured_run(folder):
+    """Every kind of exhibit: pictures for two models, a forward pass, and a fitted line."""
+    random = np.random.default_rng(0)
+
+    def pictures(count):
+        pixels = random.integers(0, 256, (count, 6, 4), np.uint8)
+        return {"shape": list(pixels.shape), "pixels": base64.b64encode(pixels).decode()}
+
+    mistakes = pictures(3) | {"true": [0, 1, 1], "predicted": [1, 0, 0]}
+    seen = {
+        "confusion": [[45, 5], [5, 45]],
+        "exhibits": {"weights": pictures(1), "mistakes": mistakes},
+    }
+    glyphs = {"dataset": "glyphs", "exhibits": {"samples": pictures(20)}}
+    logistic = [
+        case("tuned", 0.1, peak_mb=30.0, **seen),
+        case("lbfgs[dtype=float32]", 0.9, peak_mb=4.0),
+        case("newton", 2.0, peak_mb=200.0),
+        short("gd", 8.0, peak_mb=10.0),
+        failed("absent", "skipped", "needs a library"),
+    ]
+    network = case("mlp", 4.0, gap=-0.2, train_score=1.0, test_score=0.93)
+    forward = case("tuned", gap=0.0, test_score=None, curve=[])
+    forward.samples = [Sample(i, 1, None, 0.003) for i in range(5)]
+    descent = case("gd", exhibits={"line": [0, 2], "steps": [[0, 0], [0, 1.5], [0, 1.9]]})
+    line = {"points": {"x": [0.1, 0.5, 0.9], "y": [0.3, 0.9, 1.8]}, "true_line": [0, 2]}
+    return saved_run(
+        folder,
+        comparison(*logistic, **glyphs),
+        comparison(network, model="network", **glyphs),
+        comparison(forward, task="forward", model="network", tolerance=0.0, **glyphs),
+        comparison(descent, task="regress", model="linear", dataset="line", exhibits=line),
+    )

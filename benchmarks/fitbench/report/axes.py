@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, pairwise
 
 from . import numbers
 
@@ -28,7 +28,7 @@ class Axis:
         """The finest ticks whose least spacing, as a share, and whose labels `fit` accepts."""
         for ticks in self.choices:
             shares = [self.share(tick) for tick in ticks]
-            spacing = min((b - a for a, b in zip(shares, shares[1:], strict=False)), default=1)
+            spacing = min((b - a for a, b in pairwise(shares)), default=1)
             if fit(spacing, [self.write(tick) for tick in ticks]):
                 return ticks
         return self.choices[-1][:1]

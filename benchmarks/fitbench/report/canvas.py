@@ -6,13 +6,14 @@ Importing matplotlib and drawing one chart with it takes longer than a whole sma
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from .content import Figure
 from .palette import Look
 
 WIDE, HALF, NARROW = 880, 420, 358
-FONT = 12
+FONT, _TITLE_FONT = 12, 14
 XY = tuple[float, float]
 
 
@@ -20,10 +21,13 @@ class Canvas:
     def __init__(self, width: int, title: str) -> None:
         self.width, self.narrow = width, width < WIDE
         self._root = self._parent = Element("svg", {"class": "chart"})
-        self.text(0, 14, title, "bold", room=width, size=14)
-        self.bottom = 28.0  # of what is drawn so far
+        self.bottom = 10.0  # of what is drawn so far
+        too_long = text_width(title, _TITLE_FONT, bold=True) > width
+        for line in title.split(": ", 1) if too_long else [title]:
+            self.text(0, self.bottom + 4, line, "bold", room=width, size=_TITLE_FONT)
+            self.bottom += 18
 
-    def add(self, tag: str, classes: str = "", tip: str = "", **attributes: object) -> Element:
+    def add(self, tag: str, classes: str = "", tip: str = "", /, **attributes: object) -> Element:
         named = {"class": classes, **attributes}
         written = {k: _short(v) if isinstance(v, float) else str(v) for k, v in named.items()}
         element = SubElement(self._parent, tag, {k: v for k, v in written.items() if v})
@@ -43,7 +47,7 @@ class Canvas:
     ) -> Element:
         """Text on the baseline `y`, shortened if it is wider than `room`."""
         element = self.add("text", classes, x=x, y=y, **attributes)
-        element.text = fitted(text, room * FONT / size / (1.08 if "bold" in classes else 1))
+        element.text = fitted(text, room, size, "bold" in classes)
         if size != FONT:
             element.set("font-size", str(size))
         return element
@@ -54,6 +58,10 @@ class Canvas:
         element.text, bracket, params = str(element.text).partition("[")
         if bracket:
             SubElement(element, "tspan", {"class": "muted"}).text = bracket + params
+
+    def subtitle(self, text: str) -> None:
+        self.text(0, self.bottom + 6, text, "muted", self.width)
+        self.bottom += 16
 
     def line(self, points: Iterable[XY], classes: str) -> None:
         if data := path_data(points):
@@ -92,21 +100,22 @@ def path_data(points: Iterable[XY]) -> str:
     return pairs and f"M{pairs}"
 
 
-def text_width(text: str) -> float:
+def text_width(text: str, size: int = FONT, bold: bool = False) -> float:
     """A generous estimate, as the reader's fonts are unknown."""
-    return FONT * sum(map(_ems, text))
+    return size * sum(map(_ems, text)) * (1.08 if bold else 1)
 
 
-def fitted(text: str, room: float) -> str:
+def fitted(text: str, room: float, size: int = FONT, bold: bool = False) -> str:
     """Shortened in the middle, as names that are alike tend to differ at the end."""
     text = " ".join(text.split())
     shown, kept = text, min(len(text), int(room / 3))
-    while kept and text_width(shown) > room:
+    while kept and text_width(shown, size, bold) > room:
         kept -= 1
         shown = f"{text[: kept - kept // 2]}…{text[len(text) - kept // 2 :]}"
     return shown
 
 
+@cache
 def _ems(character: str) -> float:
     if character in " .,:;'!|()[]-fijlrt":
         return 0.34

@@ -4,24 +4,30 @@ import math
 from collections.abc import Iterator
 
 from ..tables.results import speedup
+from ..tables.study import SIZES
 from . import axes, numbers, plots
 from .canvas import XY, Canvas, figure
 from .content import Figure
 from .findings import outcome
-from .outline import Contest, Result, Section, Topic, grouped, model_name
+from .outline import Contest, Result, Section, Topic, grouped
 from .palette import Palette
 from .plots import Dot, Series, Span
-from .wording import capital, listed, only_first, score_name, time_name
+from .standings import target
+from .wording import capital, listed, only_first, score_name, setting, time_name
 
 MOST_ROWS, _MOST_PANELS = 40, 24
 _BELOW_TARGET = 1e-3  # the gap's axis ends this far under the target
 
 
-def charts(section: Section, looks: Palette) -> Iterator[Figure]:
+def time_charts(section: Section, looks: Palette) -> Iterator[Figure]:
     for topic in section.topics:
-        if topic.model != "other":
-            yield from _times(topic, looks)
-            yield from _gaps(topic, looks)
+        if topic.model != "other" and topic.featured.having("seconds"):
+            yield _times(topic, looks)
+
+
+def quality_charts(section: Section, looks: Palette) -> Iterator[Figure]:
+    for topic in section.topics:
+        yield from _gaps(topic, looks)
     yield from _trade_off(section, looks)
 
 
@@ -35,22 +41,24 @@ def pareto_front(results: list[Result]) -> list[Result]:
     return front
 
 
-def _times(topic: Topic, looks: Palette) -> Iterator[Figure]:
-    contest, time = topic.featured, time_name(topic.featured.comparison.task)
-    if not (timed := contest.having("seconds")):
-        return
+def _times(topic: Topic, looks: Palette) -> Figure:
+    contest, record = topic.featured, topic.featured.comparison
+    timed, time = contest.having("seconds"), time_name(record.task)
     rows = [_time_span(contest, result, looks) for result in timed[:MOST_ROWS]]
     axis = axes.time_axis(f"{time} with its 95% interval", (v for r in rows for v in r.range))
-    caption = f"The {time} of each backend at its cheapest setting that meets the target."
+    size = ", ".join(setting(name, getattr(record, name)) for name in (*SIZES, "threads"))
+
+    def draw(canvas: Canvas) -> None:
+        canvas.subtitle(size if canvas.narrow else f"{size}. Target: {target(record)}.")
+        plots.spans(canvas, axis, rows, ("median", "÷ fastest"))
+
+    caption = "The time to meet the target; further left is faster."
     if any(row.hollow for row in rows):
         caption += " A hollow mark missed the target, and shows the time spent."
-    yield figure(
-        topic.file_name("times"),
-        f"{capital(time)}: {topic.place_of(contest)}",
-        caption + only_first(MOST_ROWS, timed),
-        "{1}. {0}".format(*outcome(contest)),
-        lambda canvas: plots.spans(canvas, axis, rows, ("median", "÷ fastest")),
-    )
+    text, headline = outcome(contest)
+    title = f"{capital(time)}: {topic.place_of(contest)}"
+    caption += only_first(MOST_ROWS, timed)
+    return figure(topic.file_name("times"), title, caption, f"{headline}. {text}", draw)
 
 
 def _time_span(contest: Contest, result: Result, looks: Palette) -> Span:
@@ -83,7 +91,7 @@ def _gaps(topic: Topic, looks: Palette) -> Iterator[Figure]:
         return Series(result.label, looks[result.label], _best_so_far(curve, floor), [end])
 
     series = [one(result) for result in measured[:_MOST_PANELS]]
-    points = [point[:2] for s in series for point in (*s.line, *s.dots)]
+    points = [(point[0], point[1]) for s in series for point in (*s.line, *s.dots)]
     x = axes.time_axis("time", (seconds for seconds, _ in points))
     name = "objective ÷ target" if network else "relative gap to the optimum"
     y = axes.log_axis(
@@ -93,8 +101,8 @@ def _gaps(topic: Topic, looks: Palette) -> Iterator[Figure]:
     yield figure(
         topic.file_name("gaps"),
         f"Gap against time: {topic.place_of(contest)}",
-        "The best answer that each backend had by a given time, over the others in grey. The "
-        "dashed line is the target, and the mark is the timed fit. Anything under "
+        "Each backend’s best answer by a given time, from single fits, over the others in grey. "
+        "The dashed line is the target, and the mark is the timed fit. Anything under "
         f"{axes.plain(floor)} is drawn at that level.{only_first(_MOST_PANELS, measured)}",
         f"{met} of {len(measured)} backends reach the target.",
         lambda canvas: plots.panels(canvas, x, y, series, level),
@@ -111,7 +119,7 @@ def _best_so_far(curve: list[XY], floor: float) -> list[XY]:
 
 def _trade_off(section: Section, looks: Palette) -> Iterator[Figure]:
     task = section.record.task
-    models = {c.comparison.id: model_name(c.comparison) for c in section.comparable}
+    models = {contest.comparison.model for contest in section.comparable}
     scored = [r for c in section.comparable for r in c.having("test_score") if r.seconds > 0]
     if len(scored) < 2:
         return
@@ -127,7 +135,8 @@ def _trade_off(section: Section, looks: Palette) -> Iterator[Figure]:
         return f"{named(result)} with {score} in {numbers.seconds(result.seconds)}"
 
     def dot(result: Result) -> Dot:
-        return Dot(result.seconds, result.test_score, result.status != "ok", told(result))
+        ringed = result.model == "network" and len(models) > 1
+        return Dot(result.seconds, result.test_score, result.status != "ok", told(result), ringed)
 
     series = [
         Series(label, looks[label], dots=[dot(result) for result in results])
@@ -147,12 +156,16 @@ def _trade_off(section: Section, looks: Palette) -> Iterator[Figure]:
             plot.label(result.seconds, result.test_score, named(result))
         plots.legend(canvas, series)
 
-    summary = f"On the Pareto front: {listed(map(told, front), 4)}."
+    summary = (
+        f"The Pareto front, which nothing beats on both counts, is {listed(map(told, front))}."
+    )
+    dots = [dot for one in series for dot in one.dots]
+    key = " Ringed marks are neural networks." * any(dot.ringed for dot in dots)
+    key += " Hollow marks missed their target." * any(dot.hollow for dot in dots)
     yield figure(
         f"{section.anchor}-trade-off",
-        f"Held-out {score_name(task)} against time: {section.record.dataset}",
-        f"All models together; up and to the left is better. {summary} Nothing beats these on "
-        f"both counts. A hollow mark missed its target.{only_first(MOST_ROWS, scored)}",
+        f"Held-out {score_name(task)} against time: {section.place}",
+        f"Up and to the left is better.{key} {summary}{only_first(MOST_ROWS, scored)}",
         summary,
         draw,
     )

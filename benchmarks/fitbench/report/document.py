@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..tables.run import Run
 from .appendix import appendix
-from .charts import charts
+from .charts import quality_charts, time_charts
 from .content import Block, Details, Findings, Gallery, Heading, Text
 from .findings import remarks, verdicts
 from .outline import Section, outline
@@ -25,7 +25,7 @@ def describe(run: Run) -> tuple[str, list[Block]]:
     for index, section in enumerate(sections):
         blocks += _section(section, looks, charted=index < _MOST_CHARTED)
     blocks += appendix(run, sections)
-    datasets = dict.fromkeys(record.dataset for record in run.comparisons)
+    datasets = dict.fromkeys(section.dataset for section in sections)
     return f"fitbench: {listed(datasets, 2)}", blocks
 
 
@@ -43,17 +43,19 @@ def _opening(run: Run, sections: list[Section]) -> Iterator[Block]:
 def _section(section: Section, looks: Palette, charted: bool) -> Iterator[Block]:
     record = section.record
     yield Heading(section.title, anchor=section.anchor)
-    about = [record.description, *record.notes, record.credit]
+    in_full = record.dataset if record.dataset != section.dataset else ""
+    about = [in_full, record.description, *record.notes, record.credit]
     yield Text(" ".join(f"{text.removesuffix('.')}." for text in about if text), "aside")
     others = [(t, c) for t in section.topics for c in t.contests if c is not t.featured]
     if others and charted:
         for topic in section.topics:
             yield from sweeps(topic, looks)
         yield Heading("One setting in full", 3)
+    yield Gallery(list(time_charts(section, looks)) if charted else [])
     yield standings([(topic, topic.featured) for topic in section.topics], looks)
-    if not charted:
+    if charted:
+        yield Gallery([*quality_charts(section, looks), *pictures(section, looks)])
+    else:
         yield Text(f"Only the first {_MOST_CHARTED} sections have charts.", "aside")
-    elif figures := [*charts(section, looks), *pictures(section, looks)]:
-        yield Gallery(figures)
     if others:
         yield Details(counted(len(others), "more setting"), [standings(others, looks)])

@@ -19,6 +19,7 @@ NOISY = 0.10  # the relative half-width of an interval
 SUMMARY_ANCHOR = "summary"
 _FLATTERY = 0.04  # of training score over held-out score
 _FEW_ROWS = 150
+_LEVEL = 1.05  # a mean speed-up under this is no lead
 _MOST_VERDICTS, _MOST_OF_A_KIND = 6, 3
 _FAULTS = {
     "short": "Short of the target",
@@ -69,11 +70,14 @@ def outcome(contest: Contest) -> tuple[str, str]:
         return _unranked(contest)
     first, rest = ranked[0], ranked[len(leaders) :]
     if len(leaders) > 1:
-        span = f"{numbers.seconds(first.seconds)} to {numbers.seconds(leaders[-1].seconds)}"
-        text = f"Their times, {span}, are too close to rank."
+        times = listed(f"{r.label} at {numbers.seconds(r.seconds)}" for r in leaders)
+        text = f"Too close to rank: {times}."
         if rest:
-            text += f" {first.label} is {_lead(contest, first, rest[0])}."
-        return text, f"{listed((r.label for r in leaders), 2)} tie for fastest"
+            text += f" The first is {_lead(contest, first, rest[0])}."
+        names = list(dict.fromkeys(r.backend for r in leaders))
+        # Parameters make a headline long, and are only needed to tell variants apart.
+        tied = names if len(names) == len(leaders) else [r.label for r in leaders]
+        return text, f"{listed(tied, 2)} tie for fastest"
     took = numbers.seconds(first.seconds)
     if rest:
         lead = _lead(contest, first, rest[0])
@@ -122,23 +126,21 @@ def _overall(topics: list[Topic]) -> tuple[str, str]:
     if not summary.met.any():
         text, headline = outcome(topics[0].featured)
         return f"None of the {problems} problems has a ranked result. {text}", headline
-    # A backend that sat out some problems may have sat out the hard ones.
-    solved = summary[summary.met > 0]
-    best, *rest = solved.sort_values("ran", ascending=False, kind="stable").itertuples()
-    text = f"It is fastest, or tied for it, on {best.won} of {problems} problems"
+    best, *rest = summary[summary.met > 0].itertuples()
+    everywhere = best.ran == problems
+    headline = f"{best.Index} leads {'overall' if everywhere else 'where it ran'}"
+    text = f"{best.Index} is fastest, or tied for it, on {best.won} of "
+    text += f"{problems} problems" if everywhere else f"the {best.ran} that it ran, of {problems}"
     if best.met < best.ran:
         text += f", and missed the target on {best.ran - best.met}"
-    rivals = [rival for rival in rest if rival.ran == best.ran]
-    if rivals and math.isfinite(ratio := best.speedup / rivals[0].speedup):
-        charged = ", with failures charged" if rivals[0].met + best.met < 2 * best.ran else ""
+    if rest and math.isfinite(ratio := study.summary(table, rest[0].Index).speedup[best.Index]):
+        rival = rest[0]
+        charged = ", with failures charged," * (best.met < best.ran or rival.met < rival.ran)
         text += f". By geometric mean{charged} it is {numbers.times(ratio)} as fast as "
-        text += rivals[0].Index
-        if best.won == rivals[0].won == best.ran:
-            return (
-                f"They tie on all {best.ran} problems.",
-                f"{best.Index} and {rivals[0].Index} tie",
-            )
-    return f"{text}.", f"{best.Index} leads overall"
+        text += rival.Index
+        if ratio < _LEVEL or best.won == rival.won == problems:
+            headline = f"{best.Index} and {rival.Index} are level"
+    return f"{text}.", headline
 
 
 def _accuracy(section: Section) -> Iterator[Finding]:
@@ -148,8 +150,10 @@ def _accuracy(section: Section) -> Iterator[Finding]:
     (contest, best), task = scored[0], section.record.task
     top = numbers.score(best.test_score, task)
     equals = [r for c, r in scored if c is contest and numbers.score(r.test_score, task) == top]
-    text = f"On {best.dataset}, the best held-out {score_name(task)} is {top}, from "
-    text += f"{listed((r.label for r in equals), 1)} ({model_name(contest.comparison)})"
+    text = f"On {section.place}, the best held-out {score_name(task)} is {top}, from "
+    who = listed((result.label for result in equals), 1)
+    text += f"{'every backend' if len(equals) == len(scored) else who} "
+    text += f"({model_name(contest.comparison)})"
     if all(result.status != "ok" for result in equals):
         text += ", though short of the target"
     for other, *_ in grouped(scored, lambda pair: pair[1].model).values():
@@ -244,14 +248,14 @@ def _cause(result: Result) -> str:
 
 
 def _fault(group: list[tuple[Topic, Contest, Result]]) -> str:
-    topic, contest, result = group[0]
+    _, contest, result = group[0]
     labels = listed(result.label for _, other, result in group if other is contest)
     if result.status == "skipped":  # the reason is seldom the problem's
         backends = listed(dict.fromkeys(result.backend for _, _, result in group))
         return f"{backends} ({counted(len(group), 'case')}): {_reason(result)}."
-    others = len({result.comparison for _, _, result in group}) - 1
-    elsewhere = f" Likewise on {counted(others, 'more problem')}." if others else ""
-    return f"{labels} on {topic.place_of(contest)}: {_reason(result)}.{elsewhere}"
+    here, *others = {id(c): t.place_of(c) for t, c, _ in group}.values()
+    elsewhere = others[0] if len(others) == 1 else f"{len(others)} more problems"
+    return f"{labels} on {here}: {_reason(result)}." + f" Likewise on {elsewhere}." * bool(others)
 
 
 def _reason(result: Result) -> str:

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -12,7 +13,7 @@ import pandas as pd
 from ..tables import study
 from ..tables.records import Case, Comparison
 from ..tables.run import Run
-from .wording import MODELS, TASKS, setting
+from .wording import MODELS, TASKS, dataset_name, setting
 
 Result = Any  # a row of `study.cases`, as a named tuple
 T = TypeVar("T")
@@ -49,7 +50,7 @@ class Topic:
     table: pd.DataFrame
     anchor: str
 
-    @property
+    @cached_property
     def featured(self) -> Contest:
         """The setting that is shown in full: the first of the largest that have a result."""
         return max(self.contests, key=_prominence)
@@ -64,19 +65,24 @@ class Topic:
 
     @property
     def name(self) -> str:
-        return f"{self.contests[0].comparison.dataset}, {self.model_name}"
+        return f"{dataset_name(self.contests[0].comparison.dataset)}, {self.model_name}"
 
     def file_name(self, chart: str) -> str:
         return f"{self.anchor}-{self.model}-{chart}"
 
     def setting_of(self, contest: Contest) -> str:
         """What sets this contest apart from the others. Empty if it is alone."""
-        records = [other.comparison for other in self.contests]
-        varied = [name for name in _SETTINGS if len({getattr(r, name) for r in records}) > 1]
-        return ", ".join(setting(name, getattr(contest.comparison, name)) for name in varied)
+        return ", ".join(setting(name, getattr(contest.comparison, name)) for name in self._varied)
 
     def place_of(self, contest: Contest) -> str:
         return ", ".join(filter(None, [self.name, self.setting_of(contest)]))
+
+    @cached_property
+    def _varied(self) -> list[str]:
+        records = [contest.comparison for contest in self.contests]
+        varied = [name for name in _SETTINGS if len({getattr(r, name) for r in records}) > 1]
+        implied = "l2" in varied and study.l2_follows_rows(self.table)
+        return [name for name in varied if name != "l2" or not implied]
 
 
 @dataclass(frozen=True)
@@ -91,10 +97,20 @@ class Section:
         return self.comparable[0].comparison
 
     @property
-    def title(self) -> str:
-        return f"{self.record.dataset}: {TASKS[self.record.task]}"
+    def dataset(self) -> str:
+        return dataset_name(self.record.dataset)
 
     @property
+    def title(self) -> str:
+        return f"{self.dataset}: {TASKS[self.record.task]}"
+
+    @property
+    def place(self) -> str:
+        """The dataset, with the setting of the comparable contests if there were others."""
+        topic = next(topic for topic in self.topics if topic.featured is self.comparable[0])
+        return ", ".join(filter(None, [self.dataset, topic.setting_of(topic.featured)]))
+
+    @cached_property
     def comparable(self) -> list[Contest]:
         """The featured contests that share their rows, so that their scores can be compared."""
         featured = [topic.featured for topic in self.topics]

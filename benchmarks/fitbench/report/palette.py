@@ -39,7 +39,8 @@ def palette(comparisons: list[Comparison]) -> Palette:
     """By label. A backend's variants share its colour, and the first colour is kept for ours."""
     backends = {case.label: case.backend for record in comparisons for case in record.cases}
     peers = sorted(set(backends.values()) - {OURS})
-    colours = {OURS: 0} | {name: 1 + i % (COLOURS - 1) for i, name in enumerate(peers)}
+    first = int(OURS in backends.values())
+    colours = {OURS: 0} | {name: first + i % (COLOURS - first) for i, name in enumerate(peers)}
     looks, used = {}, Counter[int]()
     for label in sorted(backends):
         colour = colours[backends[label]]

@@ -10,12 +10,12 @@ import numpy as np
 
 from ..tables.records import Case, Comparison
 from . import axes, plots
-from .canvas import Canvas, figure, text_width
+from .canvas import XY, Canvas, figure, text_width
 from .content import Figure
 from .outline import Section, model_name
 from .palette import NEUTRAL, Palette
 from .plots import Dot, Series
-from .wording import counted, listed
+from .wording import listed
 
 _MOST_CLASSES = 12
 _INK = [(0, "#ffffff"), (255, "#1c2128")]
@@ -36,7 +36,8 @@ def pictures(section: Section, looks: Palette) -> Iterator[Figure]:
         if fitted and "points" in contest.comparison.exhibits:
             yield _lines(anchor, contest.comparison, fitted, looks)
             if descents := [c for c in fitted if c.backend == "gd" and c.exhibits["steps"]]:
-                yield _descent(anchor, contest.comparison, descents[:4], looks)
+                longest = max(descents, key=lambda case: len(case.exhibits["steps"]))
+                yield _descent(anchor, contest.comparison, longest, looks)
 
 
 def _samples(anchor: str, record: Comparison) -> Figure:
@@ -73,8 +74,11 @@ def _mistakes(name: str, record: Comparison, case: Case) -> Figure:
     pairs = zip(saved["true"], saved["predicted"], strict=True)
     names = dict(enumerate(record.classes))
     labels = [f"{names.get(true, '?')} → {names.get(read, '?')}" for true, read in pairs]
-    caption = f"Some {_rows(record)} that {_who(record, case)} gets wrong: true class → predicted."
-    return _tiles(name, "Mistakes", caption, _images(saved)[:10], labels, _INK)
+    caption = (
+        f"Some of the {_rows(record)} that {_who(record, case)} gets wrong: true class → predicted."
+    )
+    shown = slice(None, None, math.ceil(len(labels) / 10))  # they are often in order of class
+    return _tiles(name, "Mistakes", caption, _images(saved)[shown], labels[shown], _INK)
 
 
 def _tiles(
@@ -152,7 +156,7 @@ def _lines(anchor: str, record: Comparison, fitted: list[Case], looks: Palette) 
     xs, ys = (record.exhibits["points"][name] for name in "xy")
     truth, fitted = record.exhibits["true_line"], fitted[:12]
 
-    def across(line: list[float]) -> list[tuple[float, float]]:
+    def across(line: list[float]) -> list[XY]:
         return [(x, line[0] + line[1] * x) for x in (min(xs), max(xs))]
 
     series = [Series(c.label, looks[c.label], across(c.exhibits["line"])) for c in fitted]
@@ -178,42 +182,35 @@ def _lines(anchor: str, record: Comparison, fitted: list[Case], looks: Palette) 
     return figure(f"{anchor}-lines", "The data and the fitted lines", caption, found, draw, False)
 
 
-def _descent(anchor: str, record: Comparison, cases: list[Case], looks: Palette) -> Figure:
+def _descent(anchor: str, record: Comparison, case: Case, looks: Palette) -> Figure:
     xs, ys = (np.array(record.exhibits["points"][name]) for name in "xy")
-    intercept, best = cases[0].exhibits["line"]
+    intercept, best = case.exhibits["line"]
 
-    def cost(bias: float, slope: float) -> tuple[float, float]:
-        return slope, float(
-            (np.sum((bias + slope * xs - ys) ** 2) + record.l2 * slope**2) / len(xs)
-        )
+    def cost(bias: float, slope: float) -> XY:
+        squares = np.sum((bias + slope * xs - ys) ** 2)
+        return slope, float((squares + record.l2 * slope**2) / len(xs))
 
-    paths = {case.label: [cost(*step) for step in case.exhibits["steps"]] for case in cases}
-    series = [Series(k, looks[k], path, [Dot(*p) for p in path]) for k, path in paths.items()]
-    steps = [point for path in paths.values() for point in path]
-    reach = 1.05 * max(abs(slope - best) for slope, _ in steps) or 1
-    curve = [cost(intercept, slope) for slope in np.linspace(best - reach, best + reach, 61)]
-    x = axes.linear_axis("slope", (slope for slope, _ in curve))
+    steps = [cost(*step) for step in case.exhibits["steps"]]
+    slopes = [best, *(slope for slope, _ in steps)]
+    reach = max(slopes) - min(slopes) or 1
+    ends = min(*slopes, best - reach / 2), max(*slopes, best + reach / 2)
+    curve = [cost(intercept, slope) for slope in np.linspace(*ends, 41)]
+    x = axes.linear_axis("slope", ends)
     y = axes.linear_axis("cost (the objective)", (height for _, height in curve + steps))
+    series = Series(case.label, looks[case.label], steps, [Dot(*step) for step in steps])
 
     def draw(canvas: Canvas) -> None:
         plot = plots.plot(canvas, x, y)
         plot.line(curve, "line neutral thin")
-        for one in series:
-            plot.draw(one)
-        for one in series:
-            for number, point in enumerate(one.line[:3]):
-                if number or one is series[0]:
-                    plot.label(*point, str(number) if number else "start")
-        plots.legend(canvas, series)
+        plot.draw(series)
+        for number, step in enumerate(steps[:3]):
+            plot.label(*step, f"step {number}" if number else "start")
+        plots.legend(canvas, [series])
 
-    found = listed(
-        f"{label} goes from slope {path[0][0]:.3g} to {path[-1][0]:.3g} in "
-        f"{counted(len(path) - 1, 'step')}"
-        for label, path in paths.items()
-    )
-    caption = f"The first steps on the cost curve{' at the fitted intercept' * record.intercept}: "
-    title = "Gradient descent"
-    return figure(f"{anchor}-descent", title, f"{caption}{found}.", f"{found}.", draw, full=False)
+    found = f"The slope goes {' → '.join(f'{slope:.3g}' for slope, _ in steps)}."
+    where = " at the fitted intercept" * record.intercept
+    caption = f"The first steps of {case.label} on the cost curve{where}. {found}"
+    return figure(f"{anchor}-descent", "Gradient descent", caption, found, draw, full=False)
 
 
 def _who(record: Comparison, case: Case) -> str:
@@ -221,7 +218,7 @@ def _who(record: Comparison, case: Case) -> str:
 
 
 def _rows(record: Comparison) -> str:
-    return "rows" if record.held_out == "none" else "held-out rows"
+    return "given rows" if record.held_out == "none" else "held-out rows"
 
 
 def _images(saved: dict[str, Any]) -> Any:

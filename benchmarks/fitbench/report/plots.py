@@ -28,6 +28,7 @@ class Dot(NamedTuple):
     y: float
     hollow: bool = False
     tip: str = ""
+    ringed: bool = False
 
 
 class Series(NamedTuple):
@@ -87,37 +88,37 @@ class Plot:
             for dot in series.dots:
                 x, y = self.at(dot.x, dot.y)
                 self.canvas.mark(x, y, series.look, dot.hollow, dot.tip)
-                self.taken.append(Box(x - 5, y - 5, x + 5, y + 5))
+                if dot.ringed:
+                    self.canvas.add("circle", "ring", cx=x, cy=y, r=8.5)
+                self.taken.append(Box(x - 7, y - 7, x + 7, y + 7))
 
-    def label(self, x: float, y: float, text: str, classes: str = "") -> None:
+    def label(self, x: float, y: float, text: str) -> None:
         """Beside the point, where it covers nothing. Without such a place it is left out."""
         x, y = self.at(x, y)
         left, top, right, bottom = self.box
         text = fitted(text, 0.8 * (right - left))
         width = text_width(text)
         centred = min(max(x - width / 2, left + 2), right - width)
-        beside = [(x + 9, 0), (x - 9 - width, 0), (centred, -15), (centred, 15)]
-        corners = [(start, rise) for rise in (-15, 15) for start in (x + 2, x - 2 - width)]
+        beside = [(centred, -18), (x - 11 - width, 0), (x + 11, 0), (centred, 18)]
+        corners = [(start, rise) for rise in (-18, 18) for start in (x + 2, x - 2 - width)]
         for start, rise in beside + corners:
             box = Box(start, y + rise - 8, start + width, y + rise + 8)
             inside = left <= box.left and box.right <= right + 12
-            inside &= top - 6 <= box.top and box.bottom <= bottom
+            inside &= top - 16 <= box.top and box.bottom <= bottom
             if inside and not any(map(box.meets, self.taken)):
                 self.taken.append(box)
                 # The width is an estimate, so the end that is nearest the point is the one to fix.
                 share = 0 if box.left > x else 1 if box.right < x else 0.5
                 anchor = {0: "", 0.5: "middle", 1: "end"}[share]
-                self.canvas.text(
-                    start + share * width, y + rise + 4, text, f"halo {anchor} {classes}"
-                )
+                self.canvas.text(start + share * width, y + rise + 4, text, f"halo {anchor}")
                 return
 
 
 def plot(canvas: Canvas, x: Axis, y: Axis) -> Plot:
     """Add one pair of axes, as wide as the canvas."""
     height = 230 if canvas.narrow else 280
-    canvas.text(0, canvas.bottom + 8, y.title, "muted", canvas.width)
-    top = canvas.bottom + 26
+    canvas.subtitle(y.title)
+    top = canvas.bottom + 12
     result = Plot(canvas, Box(_y_margin(y, height), top, canvas.width - 26, top + height), x, y)
     result.grid()
     _x_title(canvas, result.box, x)
@@ -129,7 +130,7 @@ def panels(canvas: Canvas, x: Axis, y: Axis, series: Sequence[Series], level: fl
     columns, height = min(2 if canvas.narrow else 4, len(series)), 92
     margin, gutter = _y_margin(y, height), 26
     pitch = (canvas.width - margin) / columns
-    canvas.text(0, canvas.bottom + 8, y.title, "muted", canvas.width)
+    canvas.subtitle(y.title)
     first = Plot(canvas, Box(0, 0, pitch - gutter, height), x, y)
     ghosts = "".join(path_data(first.at(*point) for point in one.line) for one in series)
     ghosts_id = f"g{zlib.crc32(ghosts.encode()):x}"
@@ -137,10 +138,10 @@ def panels(canvas: Canvas, x: Axis, y: Axis, series: Sequence[Series], level: fl
         canvas.add("path", "ghost", id=ghosts_id, d=ghosts)
     for index, one in enumerate(series):
         row, column = divmod(index, columns)
-        left, top = margin + column * pitch, canvas.bottom + 58 + row * (height + 68)
+        left, top = margin + column * pitch, canvas.bottom + 42 + row * (height + 74)
         panel = Plot(canvas, Box(left, top, left + pitch - gutter, top + height), x, y)
         name, bracket, params = one.label.partition("[")
-        canvas.text(left, top - 25, name, "bold", pitch - 8)
+        canvas.text(left, top - (24 if params else 10), name, "bold", pitch - 8)
         canvas.text(left, top - 10, bracket + params, "muted", pitch - 8, size=11)
         panel.grid(y_labels=column == 0)
         canvas.add("use", href=f"#{ghosts_id}", x=left, y=top)
@@ -155,7 +156,9 @@ def spans(canvas: Canvas, axis: Axis, rows: Sequence[Span], heads: tuple[str, st
     second = width - 6
     first = second - 14 - max(text_width(t) for t in (heads[1], *(r.texts[1] for r in rows)))
     texts = first - 12 - max(text_width(t) for t in (heads[0], *(r.texts[0] for r in rows)))
-    names = min(1.08 * max(text_width(row.label) for row in rows) + 2, texts - 6 if narrow else 320)
+    names = min(
+        max(text_width(row.label, bold=row.bold) for row in rows), texts - 6 if narrow else 320
+    )
     pitch, top = 36 if narrow else 24, canvas.bottom + 14
     left, right = (24.0, width - 24.0) if narrow else (names + 22, texts - 12)
     box = Box(left, top, right, top + pitch * len(rows))
@@ -180,7 +183,7 @@ def spans(canvas: Canvas, axis: Axis, rows: Sequence[Span], heads: tuple[str, st
 def legend(canvas: Canvas, series: Iterable[Series]) -> None:
     looks = {one.label: one.look for one in series}
     widest = max(map(text_width, looks), default=0) + 30
-    columns = max(int(canvas.width // min(widest, 290)), 1)
+    columns = max(int(canvas.width // min(widest, 330)), 1)
     pitch, rows = canvas.width / columns, math.ceil(len(looks) / columns)
     for index, (label, look) in enumerate(looks.items()):
         column, row = divmod(index, rows)
@@ -206,7 +209,7 @@ def _highlighted(canvas: Canvas, label: str) -> AbstractContextManager[None]:
 
 def _x_grid(canvas: Canvas, box: Box, axis: Axis) -> None:
     width = box.right - box.left
-    least = 14 if width < 400 else 40
+    least = 16 if width < 400 else 40
 
     def fit(spacing: float, labels: list[str]) -> bool:
         return spacing * width >= least + max(map(text_width, labels), default=0)
@@ -215,7 +218,8 @@ def _x_grid(canvas: Canvas, box: Box, axis: Axis) -> None:
         x, label = box.left + axis.share(tick) * width, axis.write(tick)
         canvas.line([(x, box.top), (x, box.bottom)], "grid")
         half = text_width(label) / 2
-        canvas.text(min(max(x, half), canvas.width - half), box.bottom + 18, label, "muted middle")
+        x = min(max(x, box.left - 10 + half), box.right + 10 - half)  # clear of the next panel's
+        canvas.text(x, box.bottom + 18, label, "muted middle")
     canvas.line([(box.left, box.bottom), (box.right, box.bottom)], "axis")
 
 

@@ -96,7 +96,7 @@ def _sweep(topic: Topic, name: str, swept: pd.DataFrame, looks: Palette) -> Iter
     yield Text(f"At {listed(held)}{over}. {found}")
     values = sorted(swept[name].unique())
     if name in study.SIZES:
-        x = axes.log_axis(f"{name} (log scale)", values, axes.plain)
+        x = axes.log_axis(f"{name} (log scale)", values, "{:,.0f}".format)
     else:
         x = axes.even_axis(SETTINGS[name], values)
 

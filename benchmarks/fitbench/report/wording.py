@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sized
 
-TASKS = {"regress": "regression", "classify": "classification", "forward": "prediction"}
+TASKS = {"regress": "regression", "classify": "classification", "forward": "forward pass"}
 MODELS = {
     "linear": "linear regression",
     "logistic": "logistic regression",
@@ -45,8 +45,14 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def shortened(text: str, most: int = 160) -> str:
-    return text if len(text) <= most else f"{text[: most - 1]}…"
+def shortened(text: str, most: int = 200) -> str:
+    """Cut in the middle, as both file names and error messages have their point at the end."""
+    tail = most // 3
+    return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[-tail:]}"
+
+
+def dataset_name(name: str) -> str:
+    return shortened(name, 72)
 
 
 def only_first(most: int, cases: Sized) -> str:

@@ -38,11 +38,14 @@ def cases(run: Run) -> pd.DataFrame:
     )
 
 
+def l2_follows_rows(table: pd.DataFrame) -> bool:
+    """A network's default λ depends on the number of rows, and is then no setting of its own."""
+    return bool(table.model.iloc[0] == "network" and table.groupby("rows").l2.nunique().max() == 1)
+
+
 def held_settings(table: pd.DataFrame, setting: str) -> list[str]:
     """The settings that must stay the same while this one is swept."""
-    # A network's default λ follows from the number of rows.
-    follows = table.model.iloc[0] == "network" and table.groupby("rows").l2.nunique().max() == 1
-    free = {setting, "l2"} if follows and setting == "rows" else {setting}
+    free = {setting, "l2"} if setting == "rows" and l2_follows_rows(table) else {setting}
     return [name for name in (*SWEPT, "intercept") if name not in free]
 
 
@@ -99,11 +102,12 @@ def slowdowns(table: pd.DataFrame) -> pd.DataFrame:
     return seconds.div(best.where(np.isfinite(best), 1), axis=0)
 
 
-def summary(table: pd.DataFrame) -> pd.DataFrame:
+def summary(table: pd.DataFrame, baseline: str = "") -> pd.DataFrame:
     """For each backend, best first: problems `ran`, `met` and `won`, and `speedup` over `baseline`.
 
     The speed-up is a geometric mean over the problems that both ran and that some backend
     solved. A failure is charged the time budget, or the slowest success if that took longer.
+    The baseline is by default the best peer among those that ran the most problems.
     """
     ran = _contenders(table)
     met = ran.status == "ok"
@@ -120,7 +124,7 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
             "behind": logs.sub(logs.min(axis=1), axis=0).mean(),
         }
     )[counts.met > 0]
-    baseline = standing.sort_values(list(standing)).index[0]
+    baseline = baseline or standing.sort_values(list(standing)).index[0]
     speedup = np.exp(logs.rsub(logs[baseline], axis=0).mean())
     ranked = counts.assign(speedup=speedup.where(counts.met > 0), baseline=baseline)
     return ranked.sort_values("speedup", ascending=False, kind="stable")
