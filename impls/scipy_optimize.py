@@ -12,6 +12,11 @@ CONVEX = ["linear", "logistic"]
 SCIPY = ["scipy.optimize"]
 UNLIMITED = 10**7  # the tolerance ends a fit, not a count
 TAKES_HESSIAN = ("newton-cg", "trust-ncg", "trust-krylov", "trust-constr")
+# Class by class, each fit stops as soon as it can; in float32, more of X stays in the cache.
+FLOAT32 = [
+    {"models": ["logistic"], "dtype": "float32", "per_class": True},
+    {"models": ["network"], "dtype": "float32"},
+]
 
 
 @backend("fmin-cg", models=[*CONVEX, "network"], imports=SCIPY)
@@ -30,7 +35,7 @@ def fmin_cg(
     return _fit(problem, solve, dtype, per_class)
 
 
-@backend("fmin-ncg", models=CONVEX, imports=SCIPY)
+@backend("fmin-ncg", models=CONVEX, variants=FLOAT32, imports=SCIPY)
 def fmin_ncg(
     problem: Objective, *, tol: float = 1e-5, dtype: str = "float64", per_class: bool = False
 ) -> Array:
@@ -45,7 +50,7 @@ def fmin_ncg(
     return _fit(problem, solve, dtype, per_class)
 
 
-@backend("minimize-lbfgs", models=[*CONVEX, "network"], imports=SCIPY)
+@backend("minimize-lbfgs", models=[*CONVEX, "network"], variants=FLOAT32, imports=SCIPY)
 def minimize_lbfgs(
     problem: Objective,
     *,
@@ -58,7 +63,7 @@ def minimize_lbfgs(
     return _fit(problem, lambda part: _minimize(part, method, tol), dtype, per_class)
 
 
-@backend("minimize-trust-ncg", models=CONVEX, imports=SCIPY)
+@backend("minimize-trust-ncg", models=CONVEX, variants=FLOAT32, imports=SCIPY)
 def minimize_trust_ncg(
     problem: Objective,
     *,

@@ -65,7 +65,8 @@ def backend(
     effort: the parameter that the harness turns to meet the target. A float is a tolerance and
         an int is a count. By default `tol` or a usual name for a count; None turns nothing.
     tasks: limits the model `other` to `regress` or `classify`.
-    variants: parameter sets that get rows of their own when all backends run.
+    variants: parameter sets that get rows of their own when all backends run. The key `models`
+        limits a set to some of the models.
     imports: modules to load before the clock starts. If one is missing, the case is skipped
         and its message gives the `install` command.
     """

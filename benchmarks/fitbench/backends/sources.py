@@ -9,13 +9,14 @@ import pkgutil
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from .. import impls
-from ..errors import InputError
+from ..errors import InputError, unknown
 from .interface import Backend
 from .wrapped import wrap_estimator
 
@@ -24,7 +25,7 @@ ENTRY_POINT_GROUP = "fitbench.backends"
 
 @dataclass(frozen=True)
 class Source:
-    """Code that declares backends. Only a worker loads it, since an import can hang or crash."""
+    """Code that declares backends. The harness lets a worker load it: imports can crash."""
 
     kind: str  # impl, file, import or object
     name: str  # a module of impls/, a file's name, `module[:attribute]`, or an object's name
@@ -33,7 +34,6 @@ class Source:
     pickled: bytes = b""
 
     def load(self) -> list[Backend]:
-        sys.dont_write_bytecode = self.kind != "impl"  # leave nothing in the user's folders
         found = self._import()
         if isinstance(found, ModuleType):
             backends = list(_declared_in(found))
@@ -55,7 +55,7 @@ class Source:
         if self.kind == "impl":
             impls.__path__[:] = [str(self.root)]
             return importlib.import_module(f"{impls.__name__}.{self.name}")
-        if self.root:
+        if self.root and str(self.root) not in sys.path:
             sys.path.insert(0, str(self.root))
         if self.kind == "import":
             return pkgutil.resolve_name(self.name)
@@ -115,6 +115,25 @@ def object_source(backend: Any) -> Source:
         except (TypeError, pickle.PicklingError) as error:
             raise InputError(f"backend {name} cannot be sent to a worker: {error}") from error
         return Source("object", name or type(backend).__name__, pickled=pickled)
+
+
+def find_backends(name: str) -> list[Backend]:
+    """Load a file's backends, or the installed ones of this name, into this very process."""
+    if name.endswith(".py"):
+        return file_source(Path(name)).load()
+    if name not in _installed_backends():
+        raise unknown("backend", name, sorted(_installed_backends()))
+    return _installed_backends()[name]
+
+
+@cache
+def _installed_backends() -> dict[str, list[Backend]]:
+    by_name: dict[str, list[Backend]] = {}
+    for source in installed_sources():
+        with contextlib.suppress(Exception):  # `fitbench list` reports a broken file
+            for backend in source.load():
+                by_name.setdefault(backend.info.name, []).append(backend)
+    return by_name
 
 
 def _declared_in(module: ModuleType) -> Iterator[Backend]:

@@ -23,6 +23,8 @@ from . import channel, worker
 from .environment import thread_pools
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+# Known to be safe to import before a fork; any other library loads in its own worker.
+_SHARED_LIBRARIES = ("numpy", "scipy", "sklearn")
 
 
 class Server:
@@ -46,8 +48,9 @@ class Server:
 
     def preload(self, modules: list[str]) -> None:
         for module in modules:
-            with contextlib.suppress(ImportError):  # the worker reports it
-                importlib.import_module(module)
+            if module.partition(".")[0] in _SHARED_LIBRARIES:
+                with contextlib.suppress(ImportError):  # the worker reports it
+                    importlib.import_module(module)
 
     def pools(self) -> list[dict[str, Any]]:
         self.preload(["scipy.linalg"])

@@ -16,8 +16,6 @@ from .processes import Servers
 from .rounds import time_rounds
 from .trial import Bench, Trial
 
-# Known to be safe to import once, before the fork; any other library loads in its own worker.
-_SHARED_LIBRARIES = ("numpy", "scipy", "sklearn")
 Listener = Callable[[Comparison, Case | None], None]
 
 
@@ -30,7 +28,7 @@ def measure(job: Job, servers: Servers, changed: Listener) -> Comparison:
         return record
     # The harness's own BLAS threads would spin on after scoring, into the next timing.
     with threadpool_limits(1), ExitStack() as workers:
-        if bench := _set_up(job, servers):
+        if bench := set_up(job, servers):
             workers.callback(_release, bench)
             trials = [Trial(bench, *pair) for pair in zip(job.entries, record.cases, strict=True)]
             for trial in trials:
@@ -39,7 +37,7 @@ def measure(job: Job, servers: Servers, changed: Listener) -> Comparison:
                     trial.search()
                     changed(record, trial.case)
             timed = [trial for trial in trials if trial.case.stage == "searched"]
-            time_rounds(timed, allowance_s(record, len(timed)), record.seed)
+            time_rounds(record, timed, allowance_s(record, len(timed)))
     changed(record, None)
     return record
 
@@ -75,7 +73,8 @@ def _resume(job: Job) -> bool:
     return False
 
 
-def _set_up(job: Job, servers: Servers) -> Bench | None:
+def set_up(job: Job, servers: Servers) -> Bench | None:
+    """Find the target and hand the data to the fork server. None if no case can run."""
     record, server = job.record, servers[job.record.threads]
     if record.threads > cores():
         abandon(record, "skipped", f"this machine has only {cores()} cores")
@@ -92,8 +91,7 @@ def _set_up(job: Job, servers: Servers) -> Bench | None:
     record.exhibits = exhibits.of_data(data)
     if workload.test:
         record.held_out = "given" if workload.train is workload.problem else "split"
-    imports = [module for entry in job.entries for module in entry.info.imports]
-    server.ask("preload", [m for m in imports if m.partition(".")[0] in _SHARED_LIBRARIES])
+    server.ask("preload", [module for entry in job.entries for module in entry.info.imports])
     server.ask("hold", workload)
     return Bench(job, data, workload, judge, server)
 

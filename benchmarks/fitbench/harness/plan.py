@@ -17,7 +17,7 @@ from ..tables.records import Case, Comparison
 from .job import Entry, Job
 from .measure import allowance_s
 from .registry import EVERY_BACKEND, Registry
-from .rounds import FEWEST_ROUNDS
+from .rounds import FEWEST_SETS
 from .search import MOST_FITS
 
 _TASK_OF = {"linear": "regress", "logistic": "classify", "network": "classify"}
@@ -45,7 +45,7 @@ def longest_s(job: Job) -> float:
     """A bound on the time spent in backends, were every call to run until it is killed."""
     record = job.record
     searches = sum(2 * MOST_FITS if entry.info.effort else 2 for entry in job.entries)
-    calls = searches + len(job.entries) * (1 + 2 * FEWEST_ROUNDS)
+    calls = searches + len(job.entries) * (1 + 2 * FEWEST_SETS)
     return calls * record.timeout_s + allowance_s(record, len(job.entries))
 
 

@@ -46,7 +46,7 @@ class Registry:
         name, inline = split_params(os.fspath(spec))
         params = inline | params
         if name == EVERY_BACKEND and not params:
-            return [replace(e, params=p) for e in self.installed for p in ({}, *e.info.variants)]
+            return [variant for entry in self.installed for variant in _with_variants(entry)]
         if name.endswith(".py"):
             return _with_params(self._describe(file_source(Path(name).expanduser())), params)
         if ":" in name:
@@ -58,8 +58,7 @@ class Registry:
 
     def _importable(self, name: str) -> list[Entry]:
         source, module = import_source(name), name.partition(":")[0]
-        if module.startswith("sklearn."):
-            self.server.ask("preload", [module])
+        self.server.ask("preload", [module])
         entries = self._describe(source)
         if entries[0].fault and not source.files:  # a misspelt name, not a broken file of theirs
             raise InputError(f"cannot use backend {name!r}: {entries[0].fault[1]}")
@@ -105,6 +104,14 @@ def _rivals(entry: Entry, owners: list[Entry]) -> Iterator[Entry]:
         overlaps = owner.index != entry.index and set(owner.info.models) & set(entry.info.models)
         if owner.source != entry.source or overlaps:
             yield owner
+
+
+def _with_variants(entry: Entry) -> Iterator[Entry]:
+    yield entry
+    for variant in entry.info.variants:
+        params = {key: value for key, value in variant.items() if key != "models"}
+        if models := tuple(m for m in entry.info.models if m in variant.get("models", [m])):
+            yield replace(entry, info=replace(entry.info, models=models), params=params)
 
 
 def _with_params(entries: list[Entry], params: dict[str, Any]) -> list[Entry]:

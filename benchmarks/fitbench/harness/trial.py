@@ -9,7 +9,7 @@ import numpy as np
 
 from ..inputs.dataset import Dataset
 from ..problems.base import Array, Objective
-from ..tables.records import Case, Point, Sample
+from ..tables.records import Case, Point
 from . import exhibits
 from .environment import anonymous
 from .job import Entry, Job
@@ -73,17 +73,16 @@ class Trial:
     def sample(self, round: int) -> None:
         """Time one batch. A fit that misses the target, where the search's met it, is not kept."""
         with self._recording_faults():
-            params = self._params(self.case.setting)
+            params = self.params(self.case.setting)
             if not (self._worker and self._worker.alive):  # resumed, so not yet warm
-                self._ask("sample", params)
-            calls, call_s, predict_s, values = self._ask("sample", params, spare=self.case.single_s)
+                self._ask("sample", params, round)
+            sample, values = self._ask("sample", params, round, spare=self.case.single_s)
             if self.case.status == "ok" and values.tobytes() != self._accepted:
                 if self.bench.judge.verdict(values).status != "ok":
                     self._misses += 1
                     return
                 self._accepted = values.tobytes()
-            times = (None, call_s) if self.record.task == "forward" else (call_s, predict_s)
-            self.case.samples.append(Sample(round, calls, *times))
+            self.case.samples.append(sample)
 
     def finish(self) -> None:
         if self.case.status == "ok" and self._misses > len(self.case.samples):
@@ -138,7 +137,7 @@ class Trial:
         if again and not (self._worker and self._worker.alive):  # killed at a dearer setting
             self._fit(setting, again=False)
         checkpoints: list[tuple[float, Array]] = []
-        request = ("probe", self._params(setting), self.record.budget_s, again)
+        request = ("probe", self.params(setting), self.record.budget_s, again)
         outcome = self._ask(*request, on_checkpoint=checkpoints.append)
         return Fit(outcome, self.bench.judge.verdict(outcome.values), checkpoints)
 
@@ -194,9 +193,10 @@ class Trial:
         effort, setting = self.case.effort, self.case.setting
         if effort and isinstance(setting, float) and self.record.model != "network":
             setting = min(setting, self.entry.info.defaults[effort])
-        return self._params(setting)
+        return self.params(setting)
 
-    def _params(self, setting: float | None) -> dict[str, Any]:
+    def params(self, setting: float | None) -> dict[str, Any]:
+        """The backend's parameters with its effort at `setting`."""
         effort = self.entry.info.effort
         return self.entry.params | ({effort: setting} if effort and setting else {})
 

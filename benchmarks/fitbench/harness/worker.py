@@ -10,8 +10,10 @@ import os
 import socket
 import sys
 import time
+import timeit
 import traceback
 import warnings
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,6 +26,7 @@ from ..backends.interface import Backend, Info
 from ..backends.sources import Source
 from ..errors import InputError, Skip
 from ..problems.base import Array, Objective, OutOfTime, Problem
+from ..tables.records import Sample
 from . import channel, memory
 from .environment import library_folders, thread_pools
 
@@ -64,6 +67,9 @@ class Audit:
 
 def serve(link: socket.socket, workload: Workload) -> None:
     faulthandler.enable()
+    np.random.seed()  # or every fork would draw the same numbers, and look seeded
+    # Bytecode is trusted by size and second, so after a quick edit it could run the old code.
+    sys.dont_write_bytecode = True
     warnings.simplefilter("default")
     # The harness judges convergence for itself, and these would only repeat its verdict.
     warnings.filterwarnings("ignore", r"(?is).*(converge|line search|maximum iterations)")
@@ -90,10 +96,9 @@ class Session:
 
     source: Source
     backend: Backend
-    checksum: int
 
     def __init__(self, link: socket.socket, workload: Workload) -> None:
-        self.link, self.workload = link, workload
+        self.link, self.workload, self.checksum = link, workload, 0
         self.busy_s = 0.0  # inside the backend's own calls, during this request
 
     def describe(self, source: Source) -> list[Info]:
@@ -107,7 +112,11 @@ class Session:
             if not importlib.util.find_spec(package := module.partition(".")[0]):
                 raise Skip(f"needs {package}: {info.install or f'pip install {package}'}")
             importlib.import_module(module)
-        self.checksum = self._checksum()
+        if self.workload:
+            self.hold(self.workload)
+
+    def hold(self, workload: Workload) -> None:
+        self.workload, self.checksum = workload, _checksum(workload)
 
     def probe(self, params: dict[str, Any], budget: float, again: bool) -> Outcome:
         """One fit, with its memory and checkpoints. With `again`, a short one is timed warm."""
@@ -135,13 +144,16 @@ class Session:
             return interpret(train, result).values
         return as_predictions(result.predict(test.X), len(test.X))
 
-    def sample(self, params: dict[str, Any]) -> tuple[int, float, float | None, Array]:
-        """The calls in a batch, the seconds of a fit and of a prediction, and the last answer."""
-        calls, fit_s, result = _batch(lambda: self._timed_fit(params))
-        answer, predict_s = interpret(self.workload.problem, result), None
-        if predict := answer.predict:
-            _, predict_s, _ = _batch(lambda: self._timed(predict, self.workload.problem.X, {}))
-        return calls, fit_s, predict_s, answer.values
+    def sample(self, params: dict[str, Any], round: int) -> tuple[Sample, Array]:
+        """A batch of fits and one of predictions, with the last fit's answer."""
+        problem = self.workload.problem
+        calls, seconds, result = _batch(lambda: self._timed_fit(params))
+        pace_s = min(timeit.repeat("[i * i for i in range(3000)]", number=1, repeat=3))
+        answer = interpret(problem, result)
+        if not (predict := answer.predict):
+            return Sample(round, calls, None, seconds, pace_s), answer.values
+        predict_s = _batch(lambda: self._timed(predict, problem.X, {}), BATCH_S / 5)[1]
+        return Sample(round, calls, seconds, predict_s, pace_s), answer.values
 
     def audit(self) -> Audit:
         known = {str(Path(self.source.root or "", name)) for name in self.source.files}
@@ -155,7 +167,9 @@ class Session:
                 unknown_code |= file not in known
             elif "." not in name and name not in _ALREADY_LISTED and isinstance(version, str):
                 libraries[name] = str(version)
-        return Audit(thread_pools(), libraries, unknown_code, self._checksum() != self.checksum)
+        return Audit(
+            thread_pools(), libraries, unknown_code, _checksum(self.workload) != self.checksum
+        )
 
     def _fit_within(self, budget: float, problem: Problem, params: Any) -> tuple[Any, bool]:
         problem = replace(problem, deadline=time.perf_counter() + budget)
@@ -177,10 +191,6 @@ class Session:
         # A new problem for each fit, so that nothing cached on it carries over.
         return self._timed(self.backend.function, replace(self.workload.problem), params)
 
-    def _checksum(self) -> int:
-        problem = self.workload.problem
-        return hash(tuple(int(a.view(np.uint64).sum()) for a in (problem.X, problem.y)))
-
 
 class _Recorder:
     """Sends checkpoints to the harness as they come, with the clock stopped."""
@@ -199,12 +209,19 @@ class _Recorder:
             self.paused += time.perf_counter() - now
 
 
-def _batch(timed_call: Callable[[], tuple[float, Any]]) -> tuple[int, float, Any]:
-    calls, total, end = 0, 0.0, time.perf_counter() + BATCH_S
+def _batch(
+    timed_call: Callable[[], tuple[float, Any]], fill_s: float = BATCH_S
+) -> tuple[int, float, Any]:
+    calls, total, end = 0, 0.0, time.perf_counter() + fill_s
     while not calls or time.perf_counter() < end:
         seconds, result = timed_call()
         calls, total = calls + 1, total + seconds
     return calls, total / calls, result
+
+
+def _checksum(workload: Workload) -> int:
+    arrays = workload.problem.X, workload.problem.y
+    return hash(tuple(zlib.adler32(array.data) for array in arrays))
 
 
 def _explain(error: BaseException) -> str:

@@ -150,7 +150,8 @@ class Objective(Problem, ABC):
 
 def affine(X: Array, coef: Array, bias: Array) -> Array:
     """coef·Xᵀ + bias, (outputs, rows)."""
-    scores = coef @ X.T
+    # OpenBLAS is about 1.6x faster with X on the left in float32, and on the right in float64.
+    scores = np.ascontiguousarray((X @ coef.T).T) if X.dtype == np.float32 else coef @ X.T
     scores += bias[:, None]
     return scores
 

@@ -1,0 +1,1 @@
+"""`fitbench reproduce`: the published figures of two tutorials, recomputed."""

@@ -24,6 +24,12 @@ class Sample:
     calls: int
     fit_s: float | None
     predict_s: float | None
+    pace_s: float | None = None  # a fixed loop, timed just after: how fast the machine was
+
+    @property
+    def seconds(self) -> float:
+        """The time that is ranked. A `forward` case has no fit."""
+        return self.fit_s or self.predict_s or 0.0
 
 
 @dataclass

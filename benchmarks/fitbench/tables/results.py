@@ -12,34 +12,44 @@ OURS = "tuned"  # speed-ups are measured against the best backend that is not th
 Row = dict[str, Any]
 
 
-def timing(case: Case, task: str) -> Estimate:
-    """The time that is ranked: the fit's, or for `forward` the prediction's."""
-    samples = [s.predict_s if task == "forward" else s.fit_s for s in case.samples]
-    return stats.median([s for s in samples or [case.single_s] if s is not None])
+def timings(case: Case) -> dict[int, float]:
+    """The times that are ranked, by round: the fit's, or for `forward` the prediction's."""
+    return {sample.round: sample.seconds for sample in case.samples}
+
+
+def timing(case: Case) -> Estimate:
+    """Where there were no rounds, the search's one fit stands in, with no interval."""
+    single = [case.single_s] if case.single_s else []
+    return stats.median(list(timings(case).values()) or single)
+
+
+def speedup(comparison: Comparison, label: str, over_label: str) -> Estimate:
+    """How many times faster one case is than another of the same comparison."""
+    if label == over_label:
+        return Estimate(1.0, 1.0, 1.0)
+    cases = {case.label: case for case in comparison.cases}
+    fast, slow = cases[label], cases[over_label]
+    if not (fast.samples and slow.samples):
+        return stats.ratio(timing(slow), timing(fast))
+    return stats.paired_ratio(timings(slow), timings(fast))
 
 
 def result_rows(comparison: Comparison) -> Iterator[Row]:
     """One row for each case: those that met the target first, and the fastest first."""
-    timed = [(case, timing(case, comparison.task)) for case in comparison.cases]
-    timed.sort(key=lambda pair: (STATUSES.index(pair[0].status), _or_last(pair[1].value)))
+    cases = sorted(comparison.cases, key=lambda c: (STATUSES.index(c.status), _seconds_or_last(c)))
     # Without a shared objective there is no equal quality, and without rounds no interval.
-    rivals = [
-        (case, time)
-        for case, time in timed
-        if case.status == "ok" and comparison.model != "other" and not math.isnan(time.lo)
-    ]
-    places = stats.ranks([time for _, time in rivals])
-    ranks = {case.label: place for (case, _), place in zip(rivals, places, strict=True)}
-    baseline = next((pair for pair in rivals if pair[0].backend != OURS), None)
-    for case, time in timed:
-        speedup = stats.UNKNOWN
-        if baseline and case.label in ranks:
-            itself = case is baseline[0]
-            speedup = Estimate(1.0, 1.0, 1.0) if itself else stats.ratio(baseline[1], time)
-        yield _measurements(comparison, case, time) | {
+    rivals = [case for case in cases if case.status == "ok" and len(case.samples) > 1]
+    rivals = [] if comparison.model == "other" else rivals
+    places = stats.ranks([timings(case) for case in rivals])
+    ranks = {case.label: place for case, place in zip(rivals, places, strict=True)}
+    baseline = next((case.label for case in rivals if case.backend != OURS), "")
+    for case in cases:
+        ranked = baseline and case.label in ranks
+        gain = speedup(comparison, case.label, baseline) if ranked else stats.UNKNOWN
+        yield _measurements(comparison, case) | {
             "rank": ranks.get(case.label),
-            "baseline": baseline[0].label if baseline else "",
-            **dict(zip(("speedup", "speedup_lo", "speedup_hi"), speedup, strict=True)),
+            "baseline": baseline,
+            **dict(zip(("speedup", "speedup_lo", "speedup_hi"), gain, strict=True)),
             **{name: getattr(comparison, name) for name in ("l2", "seed", "worker")},
             **_identity(comparison, case),
         }
@@ -55,7 +65,8 @@ def curve_rows(comparison: Comparison) -> Iterator[Row]:
         yield from (_identity(comparison, case) | vars(point) for point in case.curve)
 
 
-def _measurements(comparison: Comparison, case: Case, time: Estimate) -> Row:
+def _measurements(comparison: Comparison, case: Case) -> Row:
+    time = timing(case)
     if comparison.task == "forward":
         fit, predict = stats.UNKNOWN, time
     else:
@@ -68,7 +79,7 @@ def _measurements(comparison: Comparison, case: Case, time: Estimate) -> Row:
         **dict(zip(("fit_s", "fit_lo_s", "fit_hi_s"), fit, strict=True)),
         **dict(zip(("predict_s", "predict_lo_s", "predict_hi_s"), predict, strict=True)),
         **{name: getattr(case, name) for name in _AS_RECORDED},
-        "rounds": len({sample.round for sample in case.samples}),
+        "rounds": len(case.samples),
     }
 
 
@@ -82,5 +93,6 @@ def _identity(comparison: Comparison, case: Case) -> Row:
     return {"comparison": comparison.id, "label": case.label}
 
 
-def _or_last(seconds: float) -> float:
+def _seconds_or_last(case: Case) -> float:
+    seconds = timing(case).value
     return math.inf if math.isnan(seconds) else seconds

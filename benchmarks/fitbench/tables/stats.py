@@ -5,7 +5,7 @@ Timing noise multiplies, so everything is done on logarithms.
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -28,11 +28,16 @@ class Estimate(NamedTuple):
         """Half the interval's relative width."""
         return math.log(self.hi / self.lo) / 2
 
+    @property
+    def excludes_one(self) -> bool:
+        return self.lo > 1 or self.hi < 1
 
+
+Timings = Mapping[int, float]  # seconds, by round
 UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 
 
-def median(samples: Sequence[float]) -> Estimate:
+def median(samples: Sequence[float], noise: float = PROCESS_NOISE) -> Estimate:
     if len(samples) < 2:
         return Estimate(samples[0], math.nan, math.nan) if samples else UNKNOWN
     logs = sorted(map(math.log, samples))
@@ -42,7 +47,7 @@ def median(samples: Sequence[float]) -> Estimate:
     else:
         outside = _outside(len(logs))
         down, up = math.log(value) - logs[outside], logs[-1 - outside] - math.log(value)
-    return _around(value, math.hypot(down, PROCESS_NOISE), math.hypot(up, PROCESS_NOISE))
+    return _around(value, math.hypot(down, noise), math.hypot(up, noise))
 
 
 def ratio(top: Estimate, bottom: Estimate, noise: float = 0.0) -> Estimate:
@@ -52,17 +57,22 @@ def ratio(top: Estimate, bottom: Estimate, noise: float = 0.0) -> Estimate:
     return _around(top.value / bottom.value, down, up)
 
 
-def differ(a: Estimate, b: Estimate) -> bool:
-    quotient = ratio(a, b)
-    return quotient.lo > 1 or quotient.hi < 1
+def paired_ratio(top: Timings, bottom: Timings) -> Estimate:
+    """The ratio of the medians. Its interval comes from each round's ratio, where drift cancels."""
+    apart = ratio(median(list(top.values())), median(list(bottom.values())))
+    by_round = [top[round] / bottom[round] for round in top.keys() & bottom.keys()]
+    if len(by_round) < 2:
+        return apart
+    paired = median(by_round, noise=math.sqrt(2) * PROCESS_NOISE)
+    return Estimate(apart.value, min(paired.lo, apart.value), max(paired.hi, apart.value))
 
 
-def ranks(times: Sequence[Estimate]) -> list[int]:
+def ranks(times: Sequence[Timings]) -> list[int]:
     """1 is the fastest. Any two that cannot be told apart share a rank, as do all between them."""
-    order = sorted(range(len(times)), key=lambda i: times[i].value)
+    order = sorted(range(len(times)), key=lambda i: statistics.median(times[i].values()))
     tied_to_previous: set[int] = set()
     for first, last in combinations(range(len(order)), 2):
-        if not differ(times[order[first]], times[order[last]]):
+        if not paired_ratio(times[order[first]], times[order[last]]).excludes_one:
             tied_to_previous.update(range(first + 1, last + 1))
     result, rank = [0] * len(times), 1
     for place, index in enumerate(order):

@@ -1,0 +1,1 @@
+"""`fitbench check`: tries a backend on small problems with known answers."""
