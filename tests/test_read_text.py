@@ -238,6 +238,17 @@ def test_numbers_among_words_in_a_long_column(read):
     assert data.X[[0, -3, -1], 0].tolist() == [1.234, 1.234, 1234]
 
 
+@pytest.mark.parametrize("width", [2, 40])
+def test_late_surprises_in_narrow_and_wide_files(read, width):
+    """Text columns are asked of pandas in two ways, by the width."""
+    start = "0.5," * width
+    usual = f"{start}1\n{start}2\n" * (12000 // width)
+    data = read(f"{usual}\n  \n{start} 01\n{start}\nNone,{start[4:]}2\n \n", missing="drop")
+    assert data.y[-3:].tolist() == ["1", "2", "01"] and (data.X == 0.5).all()
+    assert any(note.startswith("Dropped 2 rows") for note in data.notes)
+    assert read(f"{start}NA\n{start}EU\n" * 2).classes.tolist() == ["EU", "NA"]
+
+
 TRAIN = "x,code,t\n1,01,a\n3,b,b\n,c,a\n5,b,b\n"
 
 

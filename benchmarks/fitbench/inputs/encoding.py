@@ -104,9 +104,9 @@ def _one_hot(table: Table, position: int, levels: list[Any], notes: list[str]) -
     if new := [value for value, at in zip(values, found, strict=True) if at < 0 and value != ""]:
         where = table.title(position)
         notes.append(f"Values of {where} not seen in training are all zeros: {listing(new)}.")
-    rows = (found[:, None] == np.arange(len(levels))[len(levels) == 2 :]).astype(np.float16)
+    rows = (found[:, None] == np.arange(len(levels))[len(levels) == 2 :]).astype(np.float32)
     rows[[value == "" for value in values]] = np.nan
-    return rows[codes]
+    return rows.take(codes, axis=0)
 
 
 def _side_by_side(parts: list[Array], starts: list[int]) -> Array:

@@ -45,7 +45,7 @@ def to_dataset(name: str, table: Table, request: Request) -> tuple[Dataset, Role
     classes, codes = np.empty(0), rows.y
     if task == "classify":
         classes, order = to_classes(rows.labels)
-        codes = order[rows.y]
+        codes = order.take(rows.y)
         _check_classes(classes, len(codes), target)
         notes += spelling_notes(target, classes.tolist())
         if len(rare := classes[np.bincount(codes) == 1]):
@@ -125,9 +125,9 @@ def _rows(
     column, encoded = table.columns[roles.target], encode(table, roles.features, levels)
     if request.task == "classify":
         labels, y = column.distinct
-        absent = _absent_labels(column, roles.target in roles.categorical, classes)[y]
+        absent = _absent_labels(column, roles.target in roles.categorical, classes).take(y)
     else:
-        labels, y = [], column.numbers.astype(np.float64)
+        labels, y = [], np.array(column.numbers, np.float64)
         absent = ~np.isfinite(y)
     raw, notes, missing = encoded.matrix, encoded.notes, request.options.missing
     gaps = encoded.gaps | ({roles.target: absent} if absent.any() else {})

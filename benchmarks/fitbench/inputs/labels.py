@@ -20,7 +20,7 @@ _SCIENTIFIC = re.compile(r"[+-]?\d\.\d+e[+-]\d\d", re.ASCII | re.IGNORECASE)
 
 def infer_task(y: Array, rows: int, target: str) -> str:
     """The task that the numbers in a target of `rows` rows imply, where that is clear."""
-    if y.dtype.kind == "f" and (y != np.round(y)).any():
+    if y.dtype.kind == "f" and any((part % 1).any() for part in (y[:100], y)):
         return "regress"
     values = np.unique(y).astype(np.float64)
     few, repeated = len(values) <= MOST_CODES, 2 * len(values) <= rows

@@ -69,6 +69,14 @@ class Column:
         others = self.sizes[[cells.is_word(word) for word in words]]
         return bool(amounts.sum() >= others.sum() or len(amounts) > len(others))
 
+    @property
+    def empty(self) -> Array:
+        """A mask of the empty cells."""
+        if self.typed:
+            return np.isnan(self.values)
+        words, codes = self.distinct
+        return np.array([word == "" for word in words], bool).take(codes)
+
     def text(self, row: int) -> str:
         if self.typed:
             return str(self.values[row]).replace("nan", "")
@@ -113,9 +121,9 @@ class Table:
     def error(self, row: int, column: int, problem: str) -> InputError:
         return InputError(f"row {self.rows[row]}, {self.title(column)}: {problem}")
 
-    def take(self, rows: Array | slice, note: str) -> Self:
+    def take(self, rows: Array | slice, *notes: str) -> Self:
         columns = [replace(column, values=column.values[rows]) for column in self.columns]
-        notes = (*self.notes, note)
+        notes = self.notes + notes
         return replace(self, columns=columns, rows=self.rows[rows], matrix=None, notes=notes)
 
 

@@ -45,14 +45,15 @@ def read_text(
         rows=np.empty(0),
         notes=(*top.notes, *(["Read with decimal commas."] if mark == "," else [])),
     )
-    file.seek(0)
-    list(islice(split(file, delimiter), top.skip))
+    settings = _settings(lines, delimiter, mark, top, _text_columns(outline, seen, request))
     # pandas miscounts the rows to skip if they end in a bare CR or hold a quoted line break.
-    simple = "\r" not in np.ravel(file.newlines or ()) and "\n" not in "".join(
-        chain(*sample[: top.skip])
-    )
-    source = path if path and simple else file
-    frame = _parse(source, delimiter, mark, top, _text_columns(outline, seen, request))
+    if path and file.newlines in ("\n", "\r\n") and "\n" not in "".join(chain(*sample[: top.skip])):
+        frame = _parse(path, top.width, 0, skiprows=top.skip, **settings)
+    else:
+        file.seek(0)
+        list(islice(split(file, delimiter), top.skip))
+        most = int(size_limit() / 8 / top.width) + 1  # a stream is cut off just past the limit
+        frame = _parse(file, top.width, top.skip, nrows=most, **settings)
     table, suspects = _filled(outline, frame, list(seen), top.skip)
     file.seek(0)
     _check_widths(split(file, delimiter), suspects, seen)
@@ -61,13 +62,19 @@ def read_text(
 
 def _filled(outline: Table, frame: Any, used: list[int], skip: int) -> tuple[Table, list[int]]:
     """The table without blank rows or a footer, and the rows that may be short or long."""
-    ends_early = np.flatnonzero(frame[used[-1]].isna())
-    blank = ends_early[frame.iloc[ends_early].isna().all(axis=1)]
-    outside = np.flatnonzero(frame[frame.columns.difference(used)].notna().any(axis=1))
-    kept = np.delete(np.arange(len(frame)), blank) if len(blank) else slice(None)
-    columns = [Column(array_of(frame[column])[kept], outline.columns[0].mark) for column in used]
-    rows = np.arange(skip + 1, skip + 1 + len(frame))[kept]
-    table = without_footer(replace(outline, columns=columns, rows=rows))
+    mark = outline.columns[0].mark
+    columns = [Column(array_of(frame[column]), mark) for column in used]
+    blank = ends_early = np.flatnonzero(columns[-1].empty)
+    for column in columns:
+        blank = blank[Column(column.values[blank]).empty] if len(blank) else blank
+    unused = frame.columns.difference(used)
+    outside = np.flatnonzero(~np.all([Column(array_of(frame[j])).empty for j in unused], axis=0))
+    table = replace(outline, columns=columns, rows=np.arange(skip + 1, skip + 1 + len(frame)))
+    if len(blank):
+        left = len(frame) - len(blank)
+        trailing = blank[0] == left  # the usual case, which needs no copy
+        table = table.take(slice(left) if trailing else np.delete(np.arange(len(frame)), blank))
+    table = without_footer(table)
     suspects = np.union1d(np.setdiff1d(ends_early, blank), outside) + skip + 1
     return table, suspects[suspects <= table.rows[-1]].tolist()
 
@@ -109,20 +116,30 @@ def _text_columns(outline: Table, seen: dict[int, set[str]], request: Request) -
     return text
 
 
-def _parse(
-    source: Path | TextIO, delimiter: str, mark: str | None, top: Top, text: set[int]
-) -> Any:
+def _settings(
+    lines: list[str], delimiter: str, mark: str | None, top: Top, text: set[int]
+) -> dict[str, Any]:
+    """Arguments of read_csv. What is left out here for speed, `Column` makes up for."""
+    sample = "\n" + "".join(lines)
+    blanks = ["", "NA", "NaN", "nan", *(word for word in ("?", "N/A", "NULL") if word in sample)]
+    columns = range(top.width + 1)  # a spare one catches rows that are too long
+    # A converter is slow for its own column, and a dtype slows the gathering of all the others.
+    # The dtype "category" would turn 01 into 1.
+    as_text = "converters" if 30 * len(text) <= top.width else "dtype"
+    return {
+        "sep": r"\s+" if delimiter == WHITESPACE else delimiter,
+        "decimal": mark or ".",
+        "names": columns,
+        "na_values": {column: [""] if column in text else blanks for column in columns},
+        "skipinitialspace": f"{delimiter} " in sample or "\n " in sample,
+        as_text: dict.fromkeys(text, str),
+    }
+
+
+def _parse(source: Path | TextIO, width: int, passed: int, **settings: Any) -> Any:
+    """`passed` is the number of rows already taken from the source."""
     import pandas as pd
 
-    columns = range(top.width + 1)  # a spare one catches rows that are too long
-    numeric_blanks = list(cells.MISSING_WORDS)
-    # A stream's length is not known, so it is cut off just past the limit.
-    extent = (
-        {"skiprows": top.skip}
-        if isinstance(source, Path)
-        else {"nrows": int(size_limit() / 8 / top.width) + 1}
-    )
-    unseen = 0 if isinstance(source, Path) else top.skip  # rows that pandas does not count
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # Column reads mixed types
@@ -130,26 +147,20 @@ def _parse(
             frame = pd.read_csv(
                 source,
                 compression=None,
-                sep=r"\s+" if delimiter == WHITESPACE else delimiter,
-                decimal=mark or ".",
                 header=None,
-                names=columns,
                 index_col=False,
-                dtype=dict.fromkeys(text, str),  # under "category", pandas turns 01 into 1
                 keep_default_na=False,
-                na_values={j: [""] if j in text else numeric_blanks for j in columns},
                 skip_blank_lines=False,  # so that rows keep their numbers
-                skipinitialspace=True,
-                **extent,
+                **settings,
             )
     except pd.errors.ParserError as error:
         if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
-            raise _ragged(int(found[1]) + unseen, int(found[2]), top.width) from None
+            raise _ragged(int(found[1]) + passed, int(found[2]), width) from None
         if found := re.search(r"inside string starting at row (\d+)", str(error)):
-            row = int(found[1]) + unseen + 1
+            row = int(found[1]) + passed + 1
             raise InputError(f"row {row} opens a quote that is never closed") from None
         raise
-    check_size(len(frame), top.width)
+    check_size(len(frame), width)
     return frame
 
 
