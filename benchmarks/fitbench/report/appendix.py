@@ -31,7 +31,8 @@ _METHOD = {
         "turns in shuffled rounds, so that drift hits all alike. Times are medians."
     ),
     "Intervals and ties": (
-        "Intervals are 95%. Backends whose times cannot be told apart share a rank (=), as do "
+        "Intervals are 95%. A speed-up’s interval comes from the ratios within each round, where "
+        "drift cancels. Backends that it cannot tell apart share a rank (=), as do "
         "any between them. The baseline is the fastest ranked backend other than tuned, "
         "fitbench’s own. Intervals cover this run’s noise, not other machines or other data."
     ),

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from .content import Figure
 from .palette import Look
 
-WIDE, HALF, NARROW = 880, 420, 358
+WIDE, HALF, NARROW = 880, 400, 358
 FONT, _TITLE_FONT = 12, 14
 XY = tuple[float, float]
 

@@ -91,7 +91,7 @@ def _gaps(topic: Topic, looks: Palette) -> Iterator[Figure]:
         return Series(result.label, looks[result.label], _best_so_far(curve, floor), [end])
 
     series = [one(result) for result in measured[:_MOST_PANELS]]
-    points = [(point[0], point[1]) for s in series for point in (*s.line, *s.dots)]
+    points = [point for s in series for point in (*s.line, (s.dots[0].x, s.dots[0].y))]
     x = axes.time_axis("time", (seconds for seconds, _ in points))
     name = "objective ÷ target" if network else "relative gap to the optimum"
     y = axes.log_axis(

@@ -14,7 +14,8 @@ from .standings import standings
 from .studies import summary, sweeps
 from .wording import counted, listed
 
-_MOST_CHARTED = 6  # sections; the page has to stay small enough to mail
+# The page has to stay small enough to mail.
+_MOST_CHARTED_SECTIONS, _MOST_CHARTED_CASES = 6, 120
 
 
 def describe(run: Run) -> tuple[str, list[Block]]:
@@ -22,8 +23,11 @@ def describe(run: Run) -> tuple[str, list[Block]]:
     sections, looks = outline(run), palette(run.comparisons)
     blocks = list(_opening(run, sections))
     blocks += summary(sections, looks)
+    drawn = 0
     for index, section in enumerate(sections):
-        blocks += _section(section, looks, charted=index < _MOST_CHARTED)
+        charted = index < _MOST_CHARTED_SECTIONS and drawn < _MOST_CHARTED_CASES
+        blocks += _section(section, looks, charted)
+        drawn += sum(len(topic.featured.results) for topic in section.topics)
     blocks += appendix(run, sections)
     datasets = dict.fromkeys(section.dataset for section in sections)
     return f"fitbench: {listed(datasets, 2)}", blocks
@@ -37,6 +41,7 @@ def _opening(run: Run, sections: list[Section]) -> Iterator[Block]:
     yield from (Text(warning, "warning") for warning in manifest.warnings)
     yield Findings(verdicts(sections))
     if found := remarks(sections):
+        yield Heading("Worth knowing", 3)
         yield Findings(found)
 
 
@@ -56,6 +61,6 @@ def _section(section: Section, looks: Palette, charted: bool) -> Iterator[Block]
     if charted:
         yield Gallery([*quality_charts(section, looks), *pictures(section, looks)])
     else:
-        yield Text(f"Only the first {_MOST_CHARTED} sections have charts.", "aside")
+        yield Text("To keep this report small, only its first sections have charts.", "aside")
     if others:
         yield Details(counted(len(others), "more setting"), [standings(others, looks)])

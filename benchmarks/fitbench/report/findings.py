@@ -255,7 +255,7 @@ def _fault(group: list[tuple[Topic, Contest, Result]]) -> str:
         return f"{backends} ({counted(len(group), 'case')}): {_reason(result)}."
     here, *others = {id(c): t.place_of(c) for t, c, _ in group}.values()
     elsewhere = others[0] if len(others) == 1 else f"{len(others)} more problems"
-    return f"{labels} on {here}: {_reason(result)}." + f" Likewise on {elsewhere}." * bool(others)
+    return f"{labels} on {here}: {_reason(result)}." + f" Also on {elsewhere}." * bool(others)
 
 
 def _reason(result: Result) -> str:

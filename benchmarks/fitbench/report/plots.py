@@ -99,7 +99,7 @@ class Plot:
         text = fitted(text, 0.8 * (right - left))
         width = text_width(text)
         centred = min(max(x - width / 2, left + 2), right - width)
-        beside = [(centred, -18), (x - 11 - width, 0), (x + 11, 0), (centred, 18)]
+        beside = [(x - 11 - width, 0), (centred, -18), (x + 11, 0), (centred, 18)]
         corners = [(start, rise) for rise in (-18, 18) for start in (x + 2, x - 2 - width)]
         for start, rise in beside + corners:
             box = Box(start, y + rise - 8, start + width, y + rise + 8)

@@ -42,7 +42,7 @@ def _row(contest: Contest, result: Result, looks: Palette) -> Row:
 
 
 def _measures(contest: Contest, r: Result, looks: Palette) -> dict[str, Cell]:
-    turned = "" if math.isnan(r.setting) else f"{r.effort} {r.setting:g}"
+    turned = "" if math.isnan(r.setting) else f"{r.effort}={r.setting:g}"
     tied = sum(other.rank == r.rank for other in contest.results) > 1
     rank = numbers.MISSING if math.isnan(r.rank) else f"{'=' * tied}{r.rank:.0f}"
     time = number_cell(r.seconds, numbers.seconds, r.lo, r.hi)

@@ -101,7 +101,7 @@ def _sweep(topic: Topic, name: str, swept: pd.DataFrame, looks: Palette) -> Iter
         x = axes.even_axis(SETTINGS[name], values)
 
     def chart(what: str, table: pd.DataFrame, y: axes.Axis, caption: str, alt: str) -> Figure:
-        series = [_series(label, table[label], looks) for label in order]
+        series = [_series(label, table[label], looks) for label in order if table[label].count()]
         bands = [(change.before, change.after) for change in changes] if what == time else []
         return figure(
             topic.file_name(f"{what.split()[-1]}-by-{name}"),
