@@ -37,8 +37,7 @@ def safe_step(problem: Objective) -> float:
 
 def top_eigenvalue(X: Array) -> float:
     """The largest eigenvalue of XᵀX, by power iteration."""
-    v, size = np.random.default_rng(0).normal(size=X.shape[1]), 0.0
+    v: Array = np.random.default_rng(0).normal(size=(X.shape[1],))
     for _ in range(10):
         v = X.T @ (X @ (v / (np.linalg.norm(v) or 1)))
-        size = float(np.linalg.norm(v))
-    return size
+    return float(np.linalg.norm(v))

@@ -13,7 +13,7 @@ SCIPY = ["scipy.optimize"]
 UNLIMITED = 10**7  # the tolerance ends a fit, not a count
 TAKES_HESSIAN = ("newton-cg", "trust-ncg", "trust-krylov", "trust-constr")
 # Class by class, each fit stops as soon as it can; in float32, more of X stays in the cache.
-FLOAT32 = [
+FLOAT32: list[dict[str, Any]] = [
     {"models": ["logistic"], "dtype": "float32", "per_class": True},
     {"models": ["network"], "dtype": "float32"},
 ]
@@ -35,7 +35,7 @@ def fmin_cg(
     return _fit(problem, solve, dtype, per_class)
 
 
-@backend("fmin-ncg", models=CONVEX, variants=FLOAT32, imports=SCIPY)
+@backend("fmin-ncg", models=CONVEX, imports=SCIPY)
 def fmin_ncg(
     problem: Objective, *, tol: float = 1e-5, dtype: str = "float64", per_class: bool = False
 ) -> Array:

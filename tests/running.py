@@ -25,7 +25,7 @@ def fitbench(*args, cwd, **options):
 
 
 def results(folder):
-    return pd.read_csv(folder / "results.csv").fillna({"message": ""}).set_index("label")
+    return pd.read_csv(folder / "results.csv", converters={"message": str}).set_index("label")
 
 
 def backend_file(path, prelude="", models=("linear",), signature="problem", **bodies):

@@ -33,7 +33,7 @@ FAULTS = {
         "error",
         "changes its input",
     ),
-    "nan": ("return problem.start() * np.nan", "diverged", "NaN"),
+    "not_a_number": ("return problem.start() * np.nan", "diverged", "NaN"),
     "wrong_shape": ("return np.zeros((2, 3))", "error", "wrong shape: returned shape (2, 3)"),
     "nothing": ("pass", "error", "returned NoneType"),
     "zeros": ("return problem.start()", "short", "no lower than it started"),

@@ -36,7 +36,7 @@ def test_the_quick_suite_covers_every_task_and_backend(quick):
     table = pd.read_csv(run.folder / "results.csv")
     assert set(COLUMNS.split()) <= set(table.columns)
     assert set(table.task) == {"regress", "classify", "forward"}
-    listed = fitbench("list", cwd=run.folder).stdout.partition(" backend ")[2]
+    listed = fitbench("list", cwd=run.folder).stdout.rpartition("─")[2]
     assert set(re.findall(r"^ ([a-z][\w-]+) ", listed, re.M)) == set(table.backend)
     unfinished = table[table.status != "ok"]
     assert unfinished.message.str.contains("pip install|time budget").all(), unfinished

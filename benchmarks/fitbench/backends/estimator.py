@@ -85,7 +85,7 @@ class _Adapter(BaseEstimator):
     def _fit(self, X: Array, y: Array, n_classes: int) -> list[Array]:
         if self.l2 is not None:
             Settings.of({"l2": self.l2})
-        settings = {"intercept": self.fit_intercept, "seed": self.random_state or 0}
+        settings: dict[str, Any] = {"intercept": self.fit_intercept, "seed": self.random_state or 0}
         l2 = l2_for(self.model, len(X), self.l2)
         problem = pose(self.model, X, y, n_classes=n_classes, l2=l2, **settings)
         self.weights_ = interpret(problem, self._backend()(problem, **self.params or {})).values

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from string import Template
 
-from .. import impls
 from ..errors import InputError
+from .sources import impls
 
 _TEMPLATE = Path(__file__).with_name("templates") / "backend.txt"
 

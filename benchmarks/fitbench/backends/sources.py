@@ -15,12 +15,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .. import impls
 from ..errors import InputError, unknown
 from .interface import Backend
 from .wrapped import wrap_estimator
 
 ENTRY_POINT_GROUP = "fitbench.backends"
+impls = importlib.import_module("fitbench.impls")
 
 
 @dataclass(frozen=True)

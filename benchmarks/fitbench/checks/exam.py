@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -48,11 +49,12 @@ def examine(entry: Entry, server: Server) -> Iterator[Result]:
     for kind in entry.info.models:
         problems = examples(kind, entry.info.tasks)
         exam, (first, *others) = _Exam(entry, server), problems.values()
-        steps = [(about, exam.right_answer, (problem,)) for about, problem in problems.items()]
-        for about, step, args in [*steps, ("repeated fits", exam.repeatable, (first, others))]:
+        steps = {about: partial(exam.right_answer, problem) for about, problem in problems.items()}
+        steps["repeated fits"] = partial(exam.repeatable, first, others)
+        for about, step in steps.items():
             subject = f"{entry.label}, {kind}, {about}"
             try:
-                message = step(*args)
+                message = step()
                 yield Result(subject, "fault" if message else "ok", message)
             except Fault as fault:
                 status = "skipped" if fault.status == "skipped" else "fault"
@@ -97,9 +99,9 @@ class _Exam:
             if not _same(fresh, self._fit(worker, problem)):
                 return _STATE
         with self._worker() as worker:
-            for other in others[::-1]:
-                self._fit(worker, other)
-            try:
+            try:  # each of these went well in a worker of its own
+                for other in others[::-1]:
+                    self._fit(worker, other)
                 if not _same(fresh, self._fit(worker, problem)):
                     return _STATE
             except Fault:

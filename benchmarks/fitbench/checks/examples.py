@@ -1,8 +1,10 @@
 """The small problems that a backend is checked on."""
 
+from typing import Any
+
 import numpy as np
 
-from ..problems.base import Problem
+from ..problems.base import Array, Problem
 from ..problems.catalog import pose
 from ..problems.forward import ForwardProblem
 
@@ -32,13 +34,13 @@ def examples(kind: str, tasks: tuple[str, ...]) -> dict[str, Problem]:
     return {task: example(kind, classes[task]) for task in tasks or classes}
 
 
-def example(model: str, n_classes: int, draw: int = 0, **settings: object) -> Problem:
+def example(model: str, n_classes: int, draw: int = 0, **settings: Any) -> Problem:
     rng = np.random.default_rng(draw)
     X = rng.normal(size=(_ROWS, _FEATURES))
-    y = X @ [1.5, -1.0, 0.5] + 3 + rng.normal(scale=0.7, size=_ROWS)
+    y: Array = X @ [1.5, -1.0, 0.5] + 3 + rng.normal(scale=0.7, size=_ROWS)
     if n_classes:  # of unequal sizes
         y = np.digitize(y, np.quantile(y, [0.2, 0.5][: n_classes - 1]))
-    return pose(model, X, y, n_classes=n_classes, **settings)  # type: ignore[arg-type]
+    return pose(model, X, y, n_classes=n_classes, **settings)
 
 
 def _forward(draw: int) -> ForwardProblem:

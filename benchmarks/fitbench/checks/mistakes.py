@@ -22,16 +22,17 @@ def diagnose(problem: Objective, weights: Array) -> str | None:
             "search give up at once"
         )
     with np.errstate(all="ignore"):
-        if not problem.objective(weights) <= problem.objective(start):
+        # A wrong penalty can also end above the start, so the exact matches come first.
+        advice = None if problem.model == "network" else _matching_mistake(problem, weights)
+        if not advice and not problem.objective(weights) <= problem.objective(start):
             return _why_uphill(problem, weights)
-    if problem.model == "network":
-        return None
-    distance = _distance(weights, _optimum(problem.objective_and_gradient, problem))
-    nearest = min(
-        ((_distance(weights, answer), advice) for answer, advice in _wrong_answers(problem)),
-        key=lambda pair: pair[0],
-    )
-    return nearest[1] if nearest[0] < min(0.02, distance / 4) else None
+    return advice
+
+
+def _matching_mistake(problem: Objective, weights: Array) -> str | None:
+    off = _distance(weights, _optimum(problem.objective_and_gradient, problem))
+    distance, advice = min((_distance(weights, w), why) for w, why in _wrong_answers(problem))
+    return advice if distance < min(0.02, off / 4) else None
 
 
 def _why_uphill(problem: Objective, weights: Array) -> str:

@@ -63,7 +63,7 @@ def check(backends: tuple[str, ...]) -> int:
                 say(
                     f"{result.status:7} {': '.join(filter(None, [result.subject, result.message]))}"
                 )
-                for line in result.traceback.splitlines()[-6:]:
+                for line in result.traceback.splitlines()[-4:]:
                     say(f"{'':8}{line}")
     say(f"Faults found: {faults}." if faults else "No faults found.")
     return int(faults > 0)

@@ -49,9 +49,8 @@ class Progress:
                 self._announced.add(line)
                 say(line)
         if case:
-            say(
-                f"  {case.status:8} {case.label} {numbers.seconds(case.single_s) * bool(case.single_s)}"
-            )
+            took = numbers.seconds(case.single_s) if case.single_s else ""
+            say(f"  {case.status:8} {case.label} {took}")
 
 
 def show_plan(jobs: list[Job], warnings: list[str]) -> None:

@@ -23,8 +23,6 @@ from . import channel, worker
 from .environment import thread_pools
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
-# Known to be safe to import before a fork; any other library loads in its own worker.
-_SHARED_LIBRARIES = ("numpy", "scipy", "sklearn")
 
 
 class Server:
@@ -48,7 +46,7 @@ class Server:
 
     def preload(self, modules: list[str]) -> None:
         for module in modules:
-            if module.partition(".")[0] in _SHARED_LIBRARIES:
+            if module.partition(".")[0] in worker.SHARED_LIBRARIES:
                 with contextlib.suppress(ImportError):  # the worker reports it
                     importlib.import_module(module)
 

@@ -43,8 +43,8 @@ def measure(job: Job, servers: Servers, changed: Listener) -> Comparison:
 
 
 def allowance_s(record: Comparison, cases: int) -> float:
-    """The time for rounds beyond the fewest."""
-    return record.budget_s * cases / 4
+    """The time that the rounds may take, beyond the fewest, to make their intervals narrow."""
+    return record.budget_s * min(cases, 3) / 2
 
 
 def reusable(case: Case, earlier: Comparison | None, environment_hash: str) -> Case | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 from ..cache import digest
 from ..errors import InputError
@@ -96,7 +97,7 @@ def _records(
         if task != "forward" and rows < max(len(data.classes), 2):
             raise InputError(f"{rows} rows of {data.name} are too few to fit")
         budget, timeout = _limits(part, rows * features * max(len(data.classes), 1))
-        identity = {
+        identity: dict[str, Any] = {
             "task": task,
             "dataset": data.name,
             "model": model,
@@ -110,7 +111,7 @@ def _records(
         }
         yield Comparison(
             id=digest(identity)[:12],
-            **identity,  # type: ignore[arg-type]
+            **identity,
             budget_s=budget,
             timeout_s=timeout,
             description=sample.describe(),
@@ -122,7 +123,7 @@ def _records(
 
 def _limits(part: Settings, work: int) -> tuple[float, float]:
     """A fit's budget grows with the data, so that no backend is starved on a large problem."""
-    budget = part.budget or min(max(work / 2.5e6, 5.0), 600.0)
+    budget = part.budget or min(max(work / 3e6, 5.0), 600.0)
     timeout = part.timeout or max(60.0, 3 * budget)
     return min(budget, 0.8 * timeout), timeout
 

@@ -95,7 +95,7 @@ class Worker:
         self._server, self._output, self.alive = server, b"", True
         self._link, theirs = socket.socketpair()
         self._pipe, their_output = os.pipe()
-        with theirs, open(their_output, "wb"):
+        with theirs, os.fdopen(their_output, "wb"):
             self._process = psutil.Process(
                 server.ask("fork", descriptors=[theirs.fileno(), their_output])
             )

@@ -44,4 +44,4 @@ def _is_precise(comparison: Comparison) -> bool:
     ranked.sort(key=lambda case: timing(case).value)
     estimates = [speedup(comparison, ranked[0].label, case.label) for case in ranked[1:]]
     enough = all(len(case.samples) >= _ENOUGH_ROUNDS for case in ranked)
-    return enough and all(e.margin <= _PRECISION for e in estimates or map(timing, ranked))
+    return enough and all(e.margin <= _PRECISION for e in estimates)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 _FINE = math.log(1.12)  # costs 12% at most, even where time is proportional to effort
 _AT_STAKE = 0.1
 _CHEAP_S = 0.2  # below this, more fits cost nothing worth saving
+_TELLING_WORK = 50  # with fewer evaluations, most of the time may be going elsewhere
 MOST_FITS = 30
 
 
@@ -22,6 +23,7 @@ class Attempt:
     met: bool
     distance: float  # log of how many times too large the error is; inf if there was no answer
     last: bool = False  # more effort is out of the question: over budget, or diverged
+    work: int = 0  # how often it evaluated the problem, if it does
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,8 @@ def _within(dial: Dial, tried: list[Attempt], low: Attempt, high: Attempt) -> fl
     width, enough = dial.x(high) - dial.x(low), _resolution(dial, tried, high)
     if width <= enough or (dial.is_count and high.setting - low.setting <= 1):
         return None
+    if high.work > _TELLING_WORK and low.work >= (1 - _AT_STAKE) * high.work:
+        return None
     share = 0.5
     # Interpolation can creep along one side of a staircase; then halving is surer.
     creeping = len(tried) > 2 and tried[-1].met == tried[-2].met
@@ -110,4 +114,4 @@ def _resolution(dial: Dial, tried: list[Attempt], high: Attempt) -> float:
     if dial.is_count or high.seconds < _CHEAP_S or span < math.log(3):
         return _FINE
     growth = math.log(high.seconds / low.seconds) / span
-    return max(_AT_STAKE / max(growth, 0.2), _FINE)
+    return max(_AT_STAKE / max(growth, 0.2), _FINE) if growth > 0 else _FINE

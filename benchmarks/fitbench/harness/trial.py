@@ -19,6 +19,7 @@ from .search import Attempt, Dial, best, search
 from .worker import Audit, Outcome, Workload
 
 IMPORT_TIMEOUT_S = 60.0
+_SLOW_S = 0.3
 
 
 @dataclass(frozen=True)
@@ -57,12 +58,18 @@ class Trial:
                 raise Fault(*self.entry.fault)
             first = self._fit(None, again=False)
             self.case.first_call_s = first.outcome.seconds
-            default = first if first.outcome.cut else self._fit(None)
+            default = self._fit(None) if self._worth_repeating(first.outcome) else first
+            chosen, later = self._turn_effort(default)
+            # A slow first call stands for the defaults, unless it turns out to be the odd one.
+            if default is first and not first.outcome.cut:
+                nearest_s = later[0].outcome.seconds if later else 0
+                if chosen is first or first.outcome.seconds > 1.5 * nearest_s:
+                    default = self._fit(None)
+                    chosen = default if chosen is first else chosen
             self.case.default_s, self.case.default_gap = (
                 default.outcome.seconds,
                 default.verdict.gap,
             )
-            chosen = self._turn_effort(default)
             self._audit(chosen)
             self._record(chosen)
             timed = self.case.status == "ok" or (self.case.status == "short" and not self.case.cut)
@@ -95,10 +102,17 @@ class Trial:
             self.case.output = self._anonymous(self._worker.output)
             self._worker.close()
 
-    def _turn_effort(self, default: Fit) -> Fit:
+    def _worth_repeating(self, first: Outcome) -> bool:
+        """Whether a second call is cheap, or compiling may be what used up the budget."""
+        if first.cut:
+            return first.uses < 50
+        return not _SLOW_S < first.seconds < self.record.budget_s
+
+    def _turn_effort(self, default: Fit) -> tuple[Fit, list[Fit]]:
+        """The fit to time, and all those that the search added."""
         effort = self.entry.info.effort
         if not effort or effort in self.entry.params or self.bench.judge.target is None:
-            return default
+            return default, []
         start = self.entry.info.defaults[effort]
         is_count = isinstance(start, int)
         # A convex gap falls with the square of a tolerance, and exponentially with a count.
@@ -109,9 +123,9 @@ class Trial:
             outcome, verdict = fit.outcome, fit.verdict
             if is_count and outcome.count:
                 setting = min(setting, outcome.count)
-            last = verdict.status == "diverged" or outcome.seconds > self.record.budget_s
-            met = verdict.status == "ok"
-            attempt = Attempt(setting, outcome.seconds, met, verdict.distance, last or outcome.cut)
+            met, over = verdict.status == "ok", outcome.seconds > self.record.budget_s
+            last = verdict.status == "diverged" or over or outcome.cut
+            attempt = Attempt(setting, outcome.seconds, met, verdict.distance, last, outcome.uses)
             fits[attempt] = fit
             return attempt
 
@@ -131,7 +145,7 @@ class Trial:
         chosen = best(dial, search(dial, note(start, default), attempt))
         self.case.effort, self.case.setting = effort, chosen.setting
         self.case.curve = [Point(a.seconds, fit.verdict.gap, a.setting) for a, fit in fits.items()]
-        return fits[chosen]
+        return fits[chosen], list(fits.values())[1:]
 
     def _fit(self, setting: float | None, again: bool = True) -> Fit:
         if again and not (self._worker and self._worker.alive):  # killed at a dearer setting

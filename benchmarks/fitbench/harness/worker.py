@@ -7,6 +7,7 @@ import faulthandler
 import importlib
 import importlib.util
 import os
+import re
 import socket
 import sys
 import time
@@ -30,6 +31,8 @@ from ..tables.records import Sample
 from . import channel, memory
 from .environment import library_folders, thread_pools
 
+# Known to be safe to import once, before the fork; any other library loads in its own worker.
+SHARED_LIBRARIES = ("numpy", "scipy", "sklearn")
 BATCH_S = 0.01  # shorter calls are repeated until they fill this
 _COLD_S = 0.003  # a single call that is shorter says more about the caches than the backend
 _ALREADY_LISTED = {*sys.modules, *sys.stdlib_module_names, "sklearn"}
@@ -50,6 +53,7 @@ class Outcome:
     seconds: float
     cores_used: float
     cut: bool  # by the budget
+    uses: int  # of the problem's methods: a measure of work that has no noise
     peak_mb: float | None
     count: int | None
     warm_share: float  # `seconds` over the time of the call that sent the checkpoints
@@ -81,6 +85,8 @@ def serve(link: socket.socket, workload: Workload) -> None:
             reply: tuple[str, Any] = ("result", (getattr(session, request)(*args), session.busy_s))
         except Skip as reason:
             reply = ("skipped", (str(reason), ""))
+        except BadAnswer as error:  # found after the backend returned, so it has no traceback
+            reply = ("error", (str(error), ""))
         except BaseException as error:
             reply = ("error", (_explain(error), traceback.format_exc()))
         if os.getpid() != pid:  # the backend forked, and its child came back too
@@ -102,8 +108,18 @@ class Session:
         self.busy_s = 0.0  # inside the backend's own calls, during this request
 
     def describe(self, source: Source) -> list[Info]:
-        infos = [backend.info for backend in source.load()]
-        return [replace(i, defaults={k: _plain(v) for k, v in i.defaults.items()}) for i in infos]
+        before, infos = set(sys.modules), [backend.info for backend in source.load()]
+        # What the file itself imports can be loaded once too, and not again in every worker.
+        public = re.compile(rf"({'|'.join(SHARED_LIBRARIES)})\.[a-z]\w*").fullmatch
+        shared = tuple(name for name in sys.modules if name not in before and public(name))
+        return [
+            replace(
+                info,
+                defaults={key: _plain(value) for key, value in info.defaults.items()},
+                imports=info.imports + shared,
+            )
+            for info in infos
+        ]
 
     def load(self, source: Source, index: int) -> None:
         self.source, self.backend = source, source.load()[index]
@@ -124,7 +140,7 @@ class Session:
         resident = memory.reset_peak()
         problem = replace(self.workload.problem, on_checkpoint=recorder)
         cpu, recorder.started = time.process_time(), time.perf_counter()
-        result, cut = self._fit_within(budget, problem, params)
+        result, cut, uses = self._fit_within(budget, problem, params)
         wall, cpu = time.perf_counter() - recorder.started, time.process_time() - cpu
         peak_mb = memory.peak_mb_since(resident)
         seconds = cold = wall - recorder.paused
@@ -132,14 +148,14 @@ class Session:
         if again and seconds < _COLD_S:
             seconds = min(self._timed_fit(params)[0] for _ in range(3))
         return Outcome(
-            answer.values, seconds, cpu / wall, cut, peak_mb, answer.count, seconds / cold
+            answer.values, seconds, cpu / wall, cut, uses, peak_mb, answer.count, seconds / cold
         )
 
     def held_out(self, params: dict[str, Any], budget: float) -> Array:
         """Fit the training part. Returns the weights, or for `other` the test predictions."""
         train, test = self.workload.train, self.workload.test
         assert train and test
-        result, _ = self._fit_within(budget, train, params)
+        result, _, _ = self._fit_within(budget, train, params)
         if isinstance(train, Objective):
             return interpret(train, result).values
         return as_predictions(result.predict(test.X), len(test.X))
@@ -165,18 +181,30 @@ class Session:
                 continue
             if not file.startswith(library_folders()):
                 unknown_code |= file not in known
-            elif "." not in name and name not in _ALREADY_LISTED and isinstance(version, str):
+            elif (
+                re.fullmatch(r"[a-z]\w*", name)
+                and name not in _ALREADY_LISTED
+                and isinstance(version, str)
+            ):
                 libraries[name] = str(version)
         return Audit(
             thread_pools(), libraries, unknown_code, _checksum(self.workload) != self.checksum
         )
 
-    def _fit_within(self, budget: float, problem: Problem, params: Any) -> tuple[Any, bool]:
-        problem = replace(problem, deadline=time.perf_counter() + budget)
+    def _fit_within(self, budget: float, problem: Problem, params: Any) -> tuple[Any, bool, int]:
+        deadline, uses = time.perf_counter() + budget, 0
+
+        def watch(weights: Any) -> None:
+            nonlocal uses
+            uses += 1
+            if time.perf_counter() > deadline:
+                raise OutOfTime(weights)
+
         try:
-            return self._timed(self.backend.function, problem, params)[1], False
+            _, result = self._timed(self.backend.function, replace(problem, on_use=watch), params)
         except OutOfTime as stop:
-            return stop.weights, True
+            return stop.weights, True, uses
+        return result, False, uses
 
     def _timed(self, function: Callable[..., Any], argument: Any, params: Any) -> tuple[float, Any]:
         start = time.perf_counter()
@@ -225,7 +253,7 @@ def _checksum(workload: Workload) -> int:
 
 
 def _explain(error: BaseException) -> str:
-    if isinstance(error, BadAnswer | InputError):
+    if isinstance(error, InputError):
         return str(error)
     if isinstance(error, SystemExit):
         return f"exited with code {error.code}"

@@ -1,7 +1,6 @@
 """What a backend is handed: the data and, for a model that has one, the objective."""
 
 import math
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -36,7 +35,8 @@ class Problem:
     intercept: bool = True
     seed: int = 0
     threads: int = 1
-    deadline: float = math.inf  # on time.perf_counter's clock
+    # The harness sets these two while it searches, and neither in a timed round.
+    on_use: Callable[[ArrayLike], None] | None = None  # may raise OutOfTime
     on_checkpoint: Callable[[ArrayLike], None] | None = None
 
     def __post_init__(self) -> None:
@@ -140,8 +140,8 @@ class Objective(Problem, ABC):
             self.on_checkpoint(w)
 
     def _check_clock(self, w: ArrayLike) -> None:
-        if time.perf_counter() > self.deadline:
-            raise OutOfTime(w)
+        if self.on_use is not None:
+            self.on_use(w)
 
     @abstractmethod
     def _evaluate(self, parts: list[Array]) -> tuple[float, Callable[[], list[Array]]]:

@@ -5,6 +5,7 @@ These solvers favour certainty over speed, and share nothing with any backend.
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -80,7 +81,7 @@ def _orthonormal_basis(problem: Objective) -> tuple[Array, Array]:
     lengths[lengths == 0] = 1
     # A QR of each block of rows, then of the stacked factors, needs no second copy of X.
     block = max(4096, 4 * X.shape[1])
-    factors = [np.linalg.qr(X[i : i + block], mode="r") for i in range(0, rows, block)]
+    factors: list[Any] = [np.linalg.qr(X[i : i + block], mode="r") for i in range(0, rows, block)]
     if problem.l2:
         factors.append(math.sqrt(problem.l2) * np.eye(X.shape[1]))
     triangle = np.linalg.qr(np.vstack(factors), mode="r") / lengths

@@ -30,6 +30,9 @@ def _number(least: float, *, whole: bool = False, exclusive: bool = False) -> Ch
     return check
 
 
+_positive = _number(0, exclusive=True)
+
+
 def _one_of(choices: tuple[str, ...]) -> Check:
     def check(key: str, value: Any) -> Any:
         if value not in choices:
@@ -98,9 +101,9 @@ class Settings:
     threads: tuple[int, ...] = _grid(_number(1, whole=True), 1)
     seed: tuple[int, ...] = _grid(_number(0, whole=True), 0)
     intercept: bool | None = _single(_switch)
-    budget: float | None = _single(_number(0, exclusive=True))
-    timeout: float | None = _single(_number(0, exclusive=True))
-    memory_limit: float | None = _single(_number(0, exclusive=True))
+    budget: float | None = _single(_positive)
+    timeout: float | None = _single(_positive)
+    memory_limit: float | None = _single(_positive)
     read: dict[str, Any] = field(default_factory=dict)  # the keys of ReadOptions
 
     @classmethod
