@@ -66,6 +66,8 @@ SAME = {
     "trailing delimiter in rows": HEAD + BODY.replace("\n", ",\n"),
     "margin": "".join(f",{line}\n" for line in CLEAN.splitlines()),
     "pandas index": FRAME.set_axis([9, 4, 7, 1, 0]).to_csv(),
+    "two-level index": FRAME.set_axis([[0, 0, 1, 1, 1], [*"vwxyz"]]).to_csv(),
+    "tabs and spaces": CLEAN.replace(",", " ").replace("\n3 ", "\n\t3\t"),
     "pandas index twice": pd.read_csv(io.StringIO(FRAME.to_csv())).to_csv(),
     "R row names": FRAME.set_axis(range(1, 6)).to_csv(sep=" ", index_label=False),
     "pandas' numbered header": "0,1,2\n" + BODY,
@@ -108,6 +110,7 @@ REFUSED = [
     (CLEAN.replace("30", '"30'), "row 3 "),
     ("x,kind\n" + BODY, "row 2 has 3 cells where the table has 2"),
     ("x,kind\n" + BODY.replace(",a", ",1,a").replace(",b", ",2,b"), "row 2 has 4 cells"),
+    (CLEAN.replace("4500.5,a", "1230,Subtotal"), "row 4, column 'kind'.*row of totals"),
     (CLEAN + CLEAN, "row 7, column 'length': 'length'"),
     (HEAD + "cm,kg,text\n" + BODY, "row 2, column 'length': 'cm'"),
     (HEAD + LONG + "1,2,a,b\n" + BODY, "row 10002 has 4 cells"),
@@ -226,8 +229,9 @@ def test_what_was_done_is_noted(read):
         assert part in notes
 
 
-@pytest.mark.parametrize("last", ["8,9,average", "NA,9,a"])
-def test_a_last_row_of_data_is_no_footer(read, last):
+@pytest.mark.parametrize("last", ["8,9,average", "NA,9,a", ",,a", "oops,,b"])
+def test_a_row_of_data_is_no_title_or_footer(read, last):
+    assert len(read(",,a\n" + BODY, missing="mean").X) == 6
     assert len(read(CLEAN + last, missing="mean").X) == 6
 
 

@@ -39,7 +39,7 @@ def find_delimiter(lines: list[str]) -> str:
     if not spaced or spaced.numbers_per_row <= 1 or spaced.uneven_rows > rival.uneven_rows:
         return best
     better = (spaced.words, spaced.uneven_rows) < (rival.words, rival.uneven_rows)
-    return WHITESPACE if better else best
+    return WHITESPACE if better or spaced.uneven_rows + 1 < rival.uneven_rows else best
 
 
 def _try(lines: list[str], delimiter: str) -> _Trial | None:
@@ -50,8 +50,8 @@ def _try(lines: list[str], delimiter: str) -> _Trial | None:
     if not wide:
         return None
     width = usual_width(wide)
-    even = [row for row in wide if len(row) == width]
-    cells = [cell for row in even[-10:] for cell in row[:200]]
+    uneven = sum(len(row) != width for row in rows)
+    cells = [cell for row in rows[-10:] for cell in row[:200]]
     words = [cell for cell in cells if cell not in MISSING_WORDS and not is_number(cell)]
-    numbers = sum(map(is_number, cells)) / len(even[-10:])
-    return _Trial(len(rows) - len(even), sum(map(len, words)), len(words), numbers)
+    numbers = sum(map(is_number, cells)) / len(rows[-10:])
+    return _Trial(uneven, sum(map(len, words)), len(words), numbers)

@@ -11,6 +11,7 @@ from ..problems.base import Array
 from .cells import MISSING_WORDS, is_word
 from .dataset import Dataset
 from .encoding import Levels, encode, find_levels, gap_error, holds_digits, level_notes
+from .footer import refuse_subtotals
 from .labels import MOST_CODES, infer_task, positions, spelling_notes, to_classes
 from .roles import Request, Roles
 from .table import Column, Table
@@ -34,14 +35,16 @@ def to_dataset(name: str, table: Table, request: Request) -> tuple[Dataset, Role
     roles = request.roles(table)
     if len(table.rows) < 2:
         raise InputError(f"it has {count(len(table.rows), 'row')}; at least 2 are needed")
+    refuse_subtotals(table, {*roles.features, roles.target} - roles.categorical)
     levels = find_levels(table, roles)
     task, target = request.task or _task(table, roles), table.name(roles.target)
     rows = _rows(table, roles, levels, replace(request, task=task))
     notes = [*table.notes, *roles.notes, *level_notes(table, roles.features, levels), *rows.notes]
     if not request.task:
         notes.append(f"The task, {task}, was inferred from the target; --task overrides it.")
-    if not table.names and not table.target and _counts_rows(rows.raw[:, 0]):
-        notes.append(f"Column {roles.features[0] + 1} counts the rows; --drop leaves it out.")
+    if not table.target and _counts_rows(rows.raw[:, 0]):
+        first = table.argument(roles.features[0])
+        notes.append(f"The first feature only counts the rows; --drop {first} leaves it out.")
     classes, codes = np.empty(0), rows.y
     if task == "classify":
         classes, order = to_classes(rows.labels)

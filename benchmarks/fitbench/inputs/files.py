@@ -139,7 +139,7 @@ def _read_idx(file: IO[bytes], path: Path) -> Table:
 
 
 def _is_libsvm(file: IO[bytes]) -> bool:
-    """These files often have no suffix, or .txt. A time such as 10:30 looks much like a pair."""
+    """These files often have no suffix, or .txt."""
     lines = [line for line in file.readlines(2**12) if not line.startswith(b"#")]
     file.seek(0)
     paired = [line for line in lines if len(line.split()) > 1]

@@ -25,7 +25,7 @@ class Top:
 def find_top(rows: list[Row], header: str) -> Top:
     """`rows` are stripped cells, with blank rows in place. `header` is auto, yes or no."""
     filled = [number for number, row in enumerate(rows) if any(row)]
-    lines = [number for number in filled if not _is_remark(rows[number])]
+    lines = [number for number in filled if not _is_remark(rows[number], rows)]
     if not lines:
         raise InputError("it holds no table; a feature column and a target column are needed")
     body = [rows[number] for number in lines[len(lines) // 2 :]]
@@ -55,10 +55,13 @@ def is_comment(row: Row) -> bool:
     return bool(_COMMENT.match(row[0]))
 
 
-def _is_remark(row: Row) -> bool:
-    """A comment, or a title in one cell."""
-    cells = [cell for cell in row if cell]
-    return is_comment(row) or (len(cells) == 1 and is_word(cells[0]))
+def _is_remark(row: Row, rows: list[Row]) -> bool:
+    """A comment, or a title in one cell. A label that other rows share is neither."""
+    cells = list(filter(None, row))
+    if is_comment(row) or len(cells) > 1 or not is_word(cells[0]):
+        return is_comment(row)
+    at = row.index(cells[0])
+    return not any(other[at : at + 1] == cells and other != row for other in rows[1:100])
 
 
 def _numeric(cells: tuple[str, ...]) -> bool:

@@ -1,6 +1,6 @@
 """How to read a user's data. Each field is a flag, a suite key and a keyword of `load`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
@@ -38,7 +38,11 @@ class ReadOptions:
         for option in fields(self):
             value, choices = getattr(self, option.name), option.metadata["choices"]
             if option.default == ():
-                columns = (value,) if isinstance(value, str | int) else tuple(value)
+                columns = (
+                    tuple(value)
+                    if isinstance(value, Iterable) and not isinstance(value, str)
+                    else (value,)
+                )
                 object.__setattr__(self, option.name, columns)
             elif choices and value not in choices:
                 raise unknown(f"value of --{option.name}", value, choices)

@@ -64,11 +64,9 @@ def _data_columns(table: Table) -> list[int]:
     """All but the row index that pandas and R write."""
     if not table.names:
         return list(range(len(table.columns)))
-    return [
-        column
-        for column, name in enumerate(table.names)
-        if (name or column) and not _WRITTEN_INDEX.fullmatch(name)
-    ]
+    start = next((column for column, name in enumerate(table.names) if name), 0)
+    columns = range(start, len(table.names))
+    return [column for column in columns if not _WRITTEN_INDEX.fullmatch(table.names[column])]
 
 
 def _usual_target(table: Table, kept: list[int]) -> int:

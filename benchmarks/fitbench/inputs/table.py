@@ -129,7 +129,7 @@ class Table:
 
 def array_of(series: Any) -> Any:
     """The values of a pandas Series, as NumPy's if they are numbers."""
-    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biufO":
         return series.to_numpy()
     return series.to_numpy(float, na_value=np.nan) if series.dtype.kind in "iuf" else series.array
 
