@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -89,6 +90,7 @@ def planned(
     with Servers() as servers:
         first = chosen.parts[0]
         registry = Registry(servers[first.threads[0]], max(first.timeout or 60.0, 10.0))
+        import_module("pandas")  # for the tables; free now, while the server starts
         jobs = plan(chosen, registry)
         settings = saved_settings(({"suite": suite} if suite else {}) | given)
         manifest = Manifest(

@@ -1,5 +1,6 @@
 """The `fitbench` command. Each command imports what it needs, so that `--help` is instant."""
 
+import io
 import signal
 import sys
 
@@ -27,6 +28,8 @@ def cli() -> None:
 def main() -> None:
     """Exits with 0; 1 for a fault that was found; 2 for bad usage or input; 130 on Ctrl-C."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has λ and µ
     try:
         sys.exit(cli.main(prog_name="fitbench", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as usage:

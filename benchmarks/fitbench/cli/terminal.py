@@ -59,9 +59,11 @@ def show_plan(jobs: list[Job], warnings: list[str]) -> None:
         for case in job.record.cases:
             say(f"  {case.label}")
     cases = sum(len(job.entries) for job in jobs)
-    minutes = math.ceil(sum(map(longest_s, jobs)) / 60)
+    within_budget = math.ceil(sum(longest_s(job, job.record.budget_s) for job in jobs) / 60)
+    until_killed = math.ceil(sum(longest_s(job, job.record.timeout_s) for job in jobs) / 60)
     say(f"{cases} cases in {len(jobs)} comparisons.")
-    say(f"At most {minutes:,} min, if every call ran until its timeout; --timeout lowers that.")
+    say(f"At most {within_budget:,} min if every fit used up its budget,")
+    say(f"and {until_killed:,} min if every call ran until its timeout.")
     for warning in warnings:
         say(f"Warning: {warning}")
 

@@ -33,6 +33,7 @@ class Server:
 
     def serve(self) -> None:
         _prctl(_PR_SET_CHILD_SUBREAPER, 1)  # orphans of a dead worker become our children
+        self.preload(["scipy.linalg"])  # it has a BLAS of its own, which `pools` has to see
         try:
             with contextlib.suppress(EOFError, ConnectionError):
                 while True:
@@ -51,7 +52,6 @@ class Server:
                     importlib.import_module(module)
 
     def pools(self) -> list[dict[str, Any]]:
-        self.preload(["scipy.linalg"])
         return thread_pools()
 
     def fork(self) -> int:

@@ -42,12 +42,11 @@ def plan(suite: Suite, registry: Registry) -> list[Job]:
     return [_with_cases(job) for job in _placed(list(jobs.values()), wanted)]
 
 
-def longest_s(job: Job) -> float:
-    """A bound on the time spent in backends, were every call to run until it is killed."""
-    record = job.record
-    searches = sum(2 * MOST_FITS if entry.info.effort else 2 for entry in job.entries)
-    calls = searches + len(job.entries) * (1 + 2 * FEWEST_SETS)
-    return calls * record.timeout_s + allowance_s(record, len(job.entries))
+def longest_s(job: Job, call_s: float) -> float:
+    """The most time that a job can spend in backends, if no call takes over `call_s`."""
+    searches = sum(MOST_FITS for entry in job.entries if entry.info.effort)
+    others = len(job.entries) * (3 + 2 * FEWEST_SETS)  # first, default, held-out; fit and predict
+    return (searches + others) * call_s + allowance_s(job.record, len(job.entries))
 
 
 def _placed(jobs: list[Job], wanted: dict[str, Entry]) -> list[Job]:

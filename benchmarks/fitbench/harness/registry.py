@@ -30,7 +30,6 @@ class Registry:
     @cached_property
     def installed(self) -> list[Entry]:
         """The backends in impls/ and from entry points, by name."""
-        self.server.ask("preload", ["scipy.linalg"])
         entries = [entry for source in installed_sources() for entry in self._describe(source)]
         return sorted(self._with_unique_names(entries), key=lambda entry: entry.info.name)
 

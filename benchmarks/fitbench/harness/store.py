@@ -16,7 +16,7 @@ from ..tables.records import Comparison, Manifest
 from .job import Job
 from .measure import reusable
 
-_LOCK, _EARLIER = ".fitbench.lock", "earlier"
+_LOCK, _EARLIER, _FIGURES = ".fitbench.lock", "earlier", "figures"
 _DERIVED = ("results.csv", "samples.csv", "curves.csv", "report.html", "report.md")
 
 
@@ -86,6 +86,8 @@ def _keep_a_copy(folder: Path) -> None:
     copy = _unused(folder / _EARLIER, "run")
     try:
         shutil.copytree(folder / saved.COMPARISONS, copy / saved.COMPARISONS)
+        if (folder / _FIGURES).is_dir():
+            shutil.copytree(folder / _FIGURES, copy / _FIGURES)
         for name in (*_DERIVED, saved.MANIFEST):
             if (folder / name).exists():
                 shutil.copy2(folder / name, copy)

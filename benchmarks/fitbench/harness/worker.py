@@ -33,7 +33,7 @@ from .environment import library_folders, thread_pools
 
 # Known to be safe to import once, before the fork; any other library loads in its own worker.
 SHARED_LIBRARIES = ("numpy", "scipy", "sklearn")
-BATCH_S = 0.01  # shorter calls are repeated until they fill this
+BATCH_S = 0.005  # shorter calls are repeated until they fill this
 _COLD_S = 0.003  # a single call that is shorter says more about the caches than the backend
 _ALREADY_LISTED = {*sys.modules, *sys.stdlib_module_names, "sklearn"}
 

@@ -32,8 +32,8 @@ _METHOD = {
     ),
     "Intervals and ties": (
         "Intervals are 95%. A speed-up’s interval comes from the ratios within each round, where "
-        "drift cancels. Backends that it cannot tell apart share a rank (=), as do "
-        "any between them. The baseline is the fastest ranked backend other than tuned, "
+        "drift cancels. Backends share a rank (=) with the fastest one that they cannot be "
+        "told apart from. The baseline is the fastest ranked backend other than tuned, "
         "fitbench’s own. Intervals cover this run’s noise, not other machines or other data."
     ),
     "Memory": "The most that one fit added to its process’s resident memory. Linux only.",

@@ -6,7 +6,6 @@ Timing noise multiplies, so everything is done on logarithms.
 import math
 import statistics
 from collections.abc import Mapping, Sequence
-from itertools import combinations
 from typing import NamedTuple
 
 # Two processes that run the same code differ a little for their whole lives, by where their
@@ -68,15 +67,14 @@ def paired_ratio(top: Timings, bottom: Timings) -> Estimate:
 
 
 def ranks(times: Sequence[Timings]) -> list[int]:
-    """1 is the fastest. Any two that cannot be told apart share a rank, as do all between them."""
+    """1 is the fastest. Each shares the rank above it, until one is clearly slower than that
+    rank's fastest. Chaining ties from neighbour to neighbour would join times that are far apart."""
     order = sorted(range(len(times)), key=lambda i: statistics.median(times[i].values()))
-    tied_to_previous: set[int] = set()
-    for first, last in combinations(range(len(order)), 2):
-        if not paired_ratio(times[order[first]], times[order[last]]).excludes_one:
-            tied_to_previous.update(range(first + 1, last + 1))
-    result, rank = [0] * len(times), 1
+    result, leader = [0] * len(times), 0
     for place, index in enumerate(order):
-        rank = result[index] = rank if place in tied_to_previous else place + 1
+        if paired_ratio(times[index], times[order[leader]]).excludes_one:
+            leader = place
+        result[index] = leader + 1
     return result
 
 
