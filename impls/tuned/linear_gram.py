@@ -22,7 +22,7 @@ from .linear_passes import NARROW, Shifted, normal_equations, residual_equations
 from .linear_qr import RANK_CUTOFF
 
 # ε. Equal terms round the same way, so a long sum errs by far more than one rounding.
-ROUNDING = {np.float32: 2e-6, np.float64: 1e-13}
+ROUNDING: dict[type, float] = {np.float32: 2e-6, np.float64: 1e-13}
 MAX_MAGNIFIED = 0.1  # of ε·‖G⁻¹‖; beyond it, corrections may shrink slowly or not at all
 UNDERFLOW = 1e-24  # a smaller sum of squares may hold terms that float32 has lost
 

@@ -20,7 +20,7 @@ from .linear_cholesky import square
 BLOCK_VALUES = 2**16  # such a block stays in the processor's cache for all its products
 NARROW = 24  # with fewer features, gemm beats syrk, and a cast to float32 costs what it saves
 SHIFT_ROWS = 128
-HARMLESS_OFFSET = {np.float32: 0.5, np.float64: 30.0}  # in standard deviations
+HARMLESS_OFFSET: dict[type, float] = {np.float32: 0.5, np.float64: 30.0}  # in standard deviations
 
 
 @dataclass(frozen=True)

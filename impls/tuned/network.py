@@ -16,7 +16,7 @@ from fitbench import Array, NetworkProblem, backend
 
 from .network_descent import Candidate, descend
 from .network_inputs import survey
-from .network_layers import Layers, flat_weights, initial_layers
+from .network_layers import Layers, class_shares, flat_weights, initial_layers
 
 MOST_VARIANCE = 0.7  # leading axes that hold less are not worth a stage of their own
 STALLED = 0.8  # they are used up once two rounds leave this share of the objective
@@ -25,17 +25,27 @@ STALLED = 0.8  # they are used up once two rounds leave this share of the object
 @backend("tuned", models=["network"])
 def tuned_network(problem: NetworkProblem, *, tol: float = 1e-5) -> Array:
     """Averaged momentum in float32, on principal axes and on the rows that are still wrong."""
-    history: list[float] = []
+    shares = class_shares(problem)
+    best, history = None, [-float(shares @ np.log(shares))]
     with np.errstate(all="ignore"):  # a round that overflows is never the best
         for candidate in _rounds(problem):
-            if not history or candidate.objective < history[-1]:
+            if candidate.objective < history[-1]:
                 best = candidate
-            history.append(best.objective)
+            history.append(best.objective if best else history[0])
             if problem.on_checkpoint is not None:
-                problem.checkpoint(flat_weights(problem, best.space, best.layers))
-            if not _expected_gain(history) > tol:
+                problem.checkpoint(_weights(problem, best))
+            if _expected_gain(history[1:]) <= tol:
                 break
+    return _weights(problem, best)
+
+
+def _weights(problem: NetworkProblem, best: Candidate | None) -> Array:
+    """Until a round does better, the classes' shares alone: the optimum under a large λ."""
+    if best:
         return flat_weights(problem, best.space, best.layers)
+    odds = np.log(class_shares(problem))
+    *zeros, _ = problem.unpack(np.zeros(problem.size))
+    return problem.pack(*zeros, (odds - odds[0])[-problem.outputs :])
 
 
 def _expected_gain(history: list[float]) -> float:
@@ -52,14 +62,16 @@ def _rounds(problem: NetworkProblem) -> Iterator[Candidate]:
     """Descent in the principal space while that pays, and then in the full space."""
     random = np.random.default_rng(problem.seed)
     inputs = survey(problem, random)
-    if not inputs.is_complete and inputs.explained < MOST_VARIANCE:
+    if inputs.is_complete or inputs.explained > MOST_VARIANCE:
+        space, recent = inputs.principal_space(), [np.inf, np.inf]
+        for candidate in descend(problem, space, initial_layers(problem, space, random), random):
+            yield candidate
+            if not inputs.is_complete and candidate.objective > STALLED * recent[0]:
+                break
+            recent = [recent[1], candidate.objective]
         space = inputs.full_space()
-        yield from descend(problem, space, initial_layers(problem, space, random), random)
-    space, recent = inputs.principal_space(), [np.inf] * 3
-    for candidate in descend(problem, space, initial_layers(problem, space, random), random):
-        yield candidate
-        if not inputs.is_complete and candidate.objective > STALLED * recent[-2]:
-            break
-        recent = [recent[-1], candidate.objective]
-    widened = Layers.of(inputs.widen(candidate.layers.first), candidate.layers.second)
-    yield from descend(problem, inputs.full_space(), widened, random)
+        start = Layers.of(inputs.widen(candidate.layers.first), candidate.layers.second)
+    else:
+        space = inputs.full_space()
+        start = initial_layers(problem, space, random)
+    yield from descend(problem, space, start, random)

@@ -14,7 +14,15 @@ import numpy as np
 from fitbench import Array, NetworkProblem
 
 from .network_inputs import Space
-from .network_layers import TINY, Layers, assess, loss_gradient, unit_norms
+from .network_layers import (
+    TINY,
+    Layers,
+    assess,
+    dead_units,
+    initial_layers,
+    loss_gradient,
+    unit_norms,
+)
 
 BATCH = 400
 MIN_STEPS = 10  # in a round; a few rows are stepped through more than once
@@ -22,6 +30,8 @@ FIRST_RATE = 0.4  # the length of a unit's step
 SECOND_RATE = 0.013  # the typical step of one outward weight
 MOMENTUM = 0.85
 SLOWING = 0.7  # the rates fall as this power of the round's number
+EASING = 4  # rounds until the full penalty; at once, it kills units before they have learnt
+REVIVAL = 10  # rounds between fresh starts for the units that no row turns on
 SURE_LOSS = 0.65  # a row with this share of the mean loss is always kept
 LEAST_CHANCE = 0.025
 
@@ -69,6 +79,11 @@ class Stepper:
         weights -= flat
         average += 20 / (70 + self.steps) * (weights - average)  # over a window that widens
 
+    def replace(self, units: Array, fresh: Layers) -> None:
+        """Give these units new inward weights, and no say in the scores as yet."""
+        for layers in self.layers, self.average:
+            layers.first[units], layers.second[:, units] = fresh.first[units], 0
+
 
 def descend(
     problem: NetworkProblem, space: Space, start: Layers, random: np.random.Generator
@@ -79,7 +94,7 @@ def descend(
     first, second = gradient.first, gradient.second
     for number in itertools.count():
         pace = (1 + number / 3) ** -SLOWING
-        first_decay, second_decay = _decays(problem, space, layers)
+        first_decay, second_decay = _decays(problem, space, layers, min((number + 1) / EASING, 1))
         # The full inverse is unbiased but noisy, so it is approached as the pace slackens.
         for batch, shares in _batches(chances, 1 - 0.3 * pace, random):
             loss_gradient(
@@ -91,13 +106,17 @@ def descend(
         stretched, objective, losses = assess(problem, space, stepper.average)
         yield Candidate(objective, space, stretched)
         chances = _chances(losses)
+        if (number + 1) % REVIVAL == 0:
+            stepper.replace(dead_units(space, stretched), initial_layers(problem, space, random))
 
 
-def _decays(problem: NetworkProblem, space: Space, layers: Layers) -> tuple[float, Array]:
-    """Each layer's weight decay, as if the two had been rescaled to the same norm."""
+def _decays(
+    problem: NetworkProblem, space: Space, layers: Layers, share: float
+) -> tuple[float, Array]:
+    """This share of each layer's weight decay, as if the two had been rescaled to the same norm."""
     inward, outward = unit_norms(space, layers)
     ratio = float(outward @ outward / (inward @ inward)) ** 0.5
-    decay = problem.l2 / len(problem.y) * space.unit
+    decay = share * problem.l2 / len(problem.y) * space.unit
     second_decay = np.full(len(layers.first), decay / ratio * layers.outward_weight, np.float32)
     second_decay[0] = 0  # the biases
     return decay * ratio, second_decay

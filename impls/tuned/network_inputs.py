@@ -22,8 +22,8 @@ NARROW = 128  # features; up to here, all the axes are found
 LEADING_AXES = 63  # with the ones, a whole number of the processor's vectors
 BLOCK_VALUES = 2**16  # such a block stays in the processor's cache
 RARE_KURTOSIS = 10
-EVENNESS = 0.75  # 0 leaves the variances as they are, and 1 makes them equal
-DAMPING = 1.5  # variances under this multiple of their mean are hardly raised
+EVENNESS = 0.6  # 0 leaves the variances as they are, and 1 makes them equal
+DAMPING = 2.0  # variances under this multiple of their mean are hardly raised
 LARGEST_SPREAD = 1.5  # the standard deviation along the first axis, beside a column of ones
 
 

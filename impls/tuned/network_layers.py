@@ -8,6 +8,7 @@ divided by c. The best c makes its share of ‖W‖² / 2 equal to ‖inward‖�
 the penalty here, and c is applied when the weights are handed back.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -46,6 +47,12 @@ class Layers:
         return 2 if len(self.second) == 2 else 1
 
 
+def class_shares(problem: NetworkProblem) -> Array:
+    """Each class's share of the rows, kept above 0 so that it has a logarithm."""
+    counts = np.bincount(problem.y, minlength=max(problem.n_classes, 2))
+    return np.maximum(counts / len(problem.y), 1e-9)
+
+
 def initial_layers(problem: NetworkProblem, space: Space, random: np.random.Generator) -> Layers:
     units = 1 + problem.hidden
     first = space.precondition(random.standard_normal((units, space.rows.shape[1]), np.float32))
@@ -53,8 +60,9 @@ def initial_layers(problem: NetworkProblem, space: Space, random: np.random.Gene
     first *= INITIAL_SIZE / np.sqrt(np.mean(inputs**2))
     first[0], first[0, 0] = 0, 1
     second = random.standard_normal((max(problem.n_classes, 2), units))
-    second[:, 0] = 0
-    return Layers.of(first, (second - second.mean(axis=0)) * INITIAL_SIZE / np.sqrt(units))
+    second *= INITIAL_SIZE / np.sqrt(units)
+    second[:, 0] = np.log(class_shares(problem))
+    return Layers.of(first, second - second.mean(axis=0))
 
 
 def loss_gradient(layers: Layers, rows: Array, y: Array, shares: Array, out: Layers) -> None:
@@ -76,13 +84,23 @@ def unit_norms(space: Space, layers: Layers) -> tuple[Array, Array]:
     return np.sqrt(np.maximum(inward[1:], TINY)), np.sqrt(np.maximum(outward[1:], TINY))
 
 
+def dead_units(space: Space, layers: Layers) -> Array:
+    """A mask of the units that are off for every row, and so will never have a gradient again."""
+    dead = np.ones(len(layers.first), bool)
+    for hidden, _ in _forward_in_blocks(layers, space.rows):
+        dead &= ~hidden.any(axis=0)
+        if not dead.any():
+            break
+    return dead
+
+
 def assess(problem: NetworkProblem, space: Space, layers: Layers) -> tuple[Layers, float, Array]:
     """A copy with its scores stretched by the best factor, its objective, and each row's loss.
 
     Once most rows are right, the loss falls mainly as the scores grow. Descent gets there
     slowly, and one step of Newton's method in that one factor gets there at once.
     """
-    scores = _all_scores(layers, space.rows)
+    scores = np.hstack([scores for _, scores in _forward_in_blocks(layers, space.rows)])
     own = scores[problem.y, np.arange(len(problem.y))]
     penalty = problem.l2 / len(own) * space.unit * float(np.vdot(*unit_norms(space, layers)))
     stretch = _best_stretch(scores, own, penalty)
@@ -117,10 +135,10 @@ def _forward(layers: Layers, rows: Array) -> tuple[Array, Array]:
     return hidden, scores
 
 
-def _all_scores(layers: Layers, rows: Array) -> Array:
+def _forward_in_blocks(layers: Layers, rows: Array) -> Iterator[tuple[Array, Array]]:
     size = 10**6 // layers.first.size  # the most rows that the faster kernel takes
     size = min(size, 2048) if size > 64 else 1024
-    return np.hstack([_forward(layers, rows[i : i + size])[1] for i in range(0, len(rows), size)])
+    return (_forward(layers, rows[start : start + size]) for start in range(0, len(rows), size))
 
 
 def _best_stretch(scores: Array, own: Array, penalty: float) -> float:

@@ -1,0 +1,139 @@
+"""The tuned least squares, against the reference solve that scores every backend."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from fitbench.impls.tuned.linear import tuned_linear
+from fitbench.impls.tuned.linear_dual import solve_dual
+from fitbench.impls.tuned.linear_gram import solve_normal
+from fitbench.impls.tuned.linear_sampled import best_stride, solve_sampled
+
+from fitbench import LinearProblem
+from fitbench.problems.reference import reference
+
+SHAPES = [(1, 1), (2, 3), (20, 1), (12, 40), (1100, 7), (9000, 4), (3500, 26), (50, 700)]
+
+
+def make(X, y, **settings):
+    X = np.array(X, dtype=np.float64, order="C")
+    X.flags.writeable = False
+    return LinearProblem(X=X, y=y, **settings)
+
+
+def gap(problem, weights):
+    return reference(problem).gap(problem.objective(weights))
+
+
+def noisy_line(X, noise=0.3):
+    random = np.random.default_rng(0)
+    return X @ random.normal(size=X.shape[1]) / X.shape[1] ** 0.5 + random.normal(1, noise, len(X))
+
+
+def normal(*shape):
+    return np.random.default_rng(1).normal(size=shape)
+
+
+def columns(kind, random, shape):
+    X = random.normal(size=shape)
+    match kind:
+        case "binary":
+            return 0.1 * (X > 1)
+        case "correlated":
+            return random.choice([0.1, 1e-3, 1e-5]) * X + random.normal(size=(len(X), 1))
+        case "heavy":
+            return random.standard_cauchy(shape)
+        case "constant":
+            X[:, 0] = 0.1
+        case "duplicate":
+            X[:, 0] = X[:, -1]
+        case "repeated row":
+            X[0] = X[-1]
+        case "one-hot":
+            levels = min(shape[1], 4)
+            X[:, :levels] = np.eye(levels)[random.integers(levels, size=len(X))]
+    return X
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+@pytest.mark.parametrize(
+    "kind",
+    ["plain", "binary", "correlated", "heavy", "constant", "duplicate", "repeated row", "one-hot"],
+)
+def test_meets_the_target_over_scales_offsets_and_penalties(shape, kind):
+    random = np.random.default_rng([*shape, *kind.encode()])
+    for l2 in 0, 1e-3, 1e4:
+        X = columns(kind, random, shape)
+        y = noisy_line(X, random.choice([0, 1e-3, 1])) + random.choice([0, 1e4])
+        X = (X + random.choice([0, 3, 1e3])) * np.geomspace(1, random.choice([1, 1e4]), shape[1])
+        problem = make(X, y, l2=l2, intercept=bool(random.integers(4)))
+        assert gap(problem, tuned_linear(problem)) <= 1e-6
+
+
+@pytest.mark.parametrize("shape", [(3000, 30), (40, 900)], ids=str)
+@pytest.mark.parametrize("x_scale", [1e-30, 1e-21, 1, 1e25])
+@pytest.mark.parametrize("y_scale", [1e-42, 1e40])
+def test_values_beyond_the_range_of_float32(shape, x_scale, y_scale):
+    X = normal(*shape)
+    problem = make(X * x_scale, noisy_line(X) * y_scale)
+    assert gap(problem, tuned_linear(problem)) <= 1e-6
+
+
+def test_keeps_the_accuracy_of_qr_where_the_normal_equations_lose_it():
+    x = np.linspace(0, 1, 4000)
+    problem = make(x[:, None] ** np.arange(1, 13), np.sin(12 * x) + 1e-3 * normal(4000))
+    assert solve_normal(problem, np.float64) is None
+    assert gap(problem, tuned_linear(problem)) <= 1e-6
+
+
+def test_a_nearly_repeated_column_is_not_dropped_like_a_repeated_one():
+    X, difference = normal(9000, 5), np.cos(np.arange(9000))
+    X[:, 0] = X[:, 1]
+    repeated = make(X, difference)
+    assert gap(repeated, solve_normal(repeated, np.float64)) <= 1e-6
+    X[:, 0] += 1e-8 * difference
+    nearly = make(X, difference)
+    assert nearly.objective(tuned_linear(nearly)) < 1e-12
+
+
+@pytest.mark.parametrize("noise", [0, 0.3])
+@pytest.mark.parametrize("offset", [0, 100])
+def test_each_fast_method_is_enough_for_ordinary_data(noise, offset):
+    tall, wide = normal(12_000, 25), normal(60, 800)
+    tall, wide = (make(X + offset, noisy_line(X, noise), l2=noise) for X in (tall, wide))
+    assert gap(tall, solve_normal(tall, np.float32)) <= 1e-6
+    assert gap(tall, solve_sampled(tall, 3)) <= 1e-6
+    assert gap(wide, solve_dual(wide, np.float32)) <= 1e-6
+
+
+@pytest.mark.parametrize("factor", [1e-3, 0.5, 3, 1e3])
+def test_a_misleading_sample_never_gives_a_wrong_answer(factor):
+    X = normal(30_000, 25)
+    X[::7, :3] *= factor
+    problem = make(X, noisy_line(X))
+    weights = solve_sampled(problem, 7)
+    assert weights is None or gap(problem, weights) <= 1e-6
+
+
+def test_sampling_is_for_very_tall_data_alone():
+    assert best_stride(1_000_000, 100)
+    assert not any(best_stride(*shape) for shape in [(1000, 100), (3000, 2000), (10**6, 2)])
+
+
+@pytest.mark.parametrize("near_duplicate", [False, True])
+def test_needs_less_memory_than_a_float32_copy(near_duplicate):
+    X = normal(40_000, 30)
+    if near_duplicate:  # which takes it through every method, down to QR
+        X[:, 0] = X[:, 1] + 1e-9 * X[:, 0]
+    problem = make(X + 50, noisy_line(X))
+    tracemalloc.start()
+    tuned_linear(problem)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.nbytes / 2
+
+
+def test_the_course_example(course_file):
+    table = np.loadtxt(course_file("ex1data1.txt"), delimiter=",")
+    weights = tuned_linear(make(table[:, :1], table[:, 1]))
+    assert weights == pytest.approx([-3.895781, 1.193034], abs=1e-6)
