@@ -30,9 +30,9 @@ def plan(suite: Suite, registry: Registry) -> list[Job]:
     for part in suite.parts:
         entries = registry.resolve(part.backends)
         named = registry.resolve(spec for spec in part.backends if spec != EVERY_BACKEND)
-        wanted |= {entry.label: entry for entry in named}
-        wanted |= {entry.label: entry for entry in entries if not entry.info.models}
+        broken = [entry for entry in entries if not entry.info.models]
         for job in _jobs(part, suite, entries):
+            wanted |= {entry.label: entry for entry in named + broken}
             earlier = jobs[job.record.id].entries if job.record.id in jobs else []
             merged = {entry.label: entry for entry in earlier + job.entries}
             jobs[job.record.id] = replace(job, entries=list(merged.values()))
@@ -67,8 +67,9 @@ def _jobs(part: Settings, suite: Suite, entries: list[Entry]) -> Iterator[Job]:
     tasks = part.task or tuple({_TASK_OF[model] for model in part.model if model in _TASK_OF})
     if part.weights is not None and not part.task and len(suite.parts) == 1:
         tasks = ("forward",)
-    if tasks and suite.tasks and not set(tasks) & set(suite.tasks):
-        return
+    for offered, selected in (tasks, suite.tasks), (part.model, suite.models):
+        if offered and selected and not set(offered) & set(selected):
+            return  # before its data is loaded for nothing
     readings = {"classify" if task == "forward" else task for task in tasks}
     if len(readings) > 1:
         raise InputError("one dataset cannot serve both regress and classify: choose one")
