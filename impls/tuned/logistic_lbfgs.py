@@ -1,0 +1,95 @@
+"""Preconditioned L-BFGS for all classes at once: each step is two products with the data.
+
+The preconditioner starts as a diagonal. It is replaced by sampled Hessians whenever those would
+cost less than the steps that they save, so an easy problem never pays for one, and a problem
+with few features gets nearly Newton's method. logistic_loss.py states the formulas.
+"""
+
+import math
+
+import numpy as np
+
+from fitbench import Array
+
+from .design import Design
+from .logistic_hessian import PrecisionLimit, Preconditioner
+from .logistic_loss import Goal, Point, line_search
+from .logistic_memory import Memory
+from .logistic_schedule import Schedule
+
+
+def lbfgs(
+    design: Design,
+    signs: Array,
+    point: Point,
+    goal: Goal,
+    *,
+    warm: bool = False,
+    budget: float = math.inf,
+) -> tuple[Array, bool]:
+    """The weights reached from `point`, and whether they meet the goal.
+
+    warm: `point` is near the optimum, so a Hessian taken there will last.
+    budget: give up after this cost, and build no Hessian.
+    """
+    gradient = _gradient(design, signs, point)
+    precondition, memory = Preconditioner.scaling(design, point), Memory(*gradient.shape)
+    schedule = Schedule(design, len(signs), warm, budget)
+    allowed = goal.allowance(point.objective.sum())
+    for step in range(schedule.max_steps):
+        direction = memory.direction(gradient, precondition, point.mass)
+        gap = estimate = -np.vecdot(gradient, direction) / 2
+        if not math.isfinite(estimate.sum()):
+            break
+        # The objective and the bound cost time, so they wait until the estimate says "done".
+        if estimate.sum() <= allowed or not goal.l2:
+            allowed = goal.allowance(point.objective.sum())
+            if goal.certain or step < 2:
+                by_hessian = precondition.gap_bound(point, gradient, estimate)
+                gap = _gap_bound(design, point, gradient, by_hessian, allowed)
+        if gap.sum() <= allowed:
+            return point.weights, True
+
+        try:
+            if plan := schedule.due(point, estimate.sum(), gap.sum(), allowed):
+                precondition = Preconditioner.hessians(design, point, plan)
+                memory = Memory(*gradient.shape)
+                direction = memory.direction(gradient, precondition, point.mass)
+                schedule.restart(-np.vdot(gradient, direction) / 2)
+        except PrecisionLimit:
+            break
+
+        unfinished = ~(gap <= 1e-3 * allowed / len(gap))
+        moved = line_search(point, direction, design.scores(direction) * signs, unfinished)
+        new_gradient = _gradient(design, signs, moved)
+        memory.add(moved.weights - point.weights, new_gradient - gradient)
+        point, gradient = moved, new_gradient
+        goal.offer(point.weights, design.centre)
+    return point.weights, False
+
+
+def _gradient(design: Design, signs: Array, point: Point) -> Array:
+    return point.ridge * point.weights - design.pull_back(signs * point.miss)
+
+
+def _gap_bound(
+    design: Design, point: Point, gradient: Array, by_hessian: Array, allowed: float
+) -> Array:
+    """(k,): the gap is gᵀH⁻¹g / 2, so anything that understates H overstates the gap.
+
+    L-BFGS's own estimate misses flat directions that it has not yet met. The penalty misses
+    none; nor does a sampled Hessian, once it is discounted for the curvature lost since.
+    """
+    # No gap exceeds the objective, which settles a class that has been separated.
+    known = np.fmin(by_hessian, point.objective)
+
+    def with_penalty(slopes: Array) -> Array:
+        level = gradient[:, 0] ** 2 / point.mass
+        return np.fmin(known, (np.vecdot(slopes, slopes) / point.ridge[-1] + level) / 2)
+
+    gap = with_penalty(gradient[:, 1:])
+    if design.intercept and gap.sum() <= allowed < known.sum():
+        # The intercept has no penalty. Eliminating it costs a product, so that is left to last.
+        mean = design.pull_back(point.curvature)[:, 1:] / point.mass[:, None]
+        gap = with_penalty(gradient[:, 1:] - gradient[:, :1] * mean)
+    return gap

@@ -1,0 +1,93 @@
+"""Newton's method in float64, for problems so small that the count of NumPy calls sets the time.
+
+logistic_loss.py states the formulas. All classes share one step length.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+
+from fitbench import Array
+
+from .logistic_loss import Goal, base_rates, log_loss
+
+_MAX_STEPS = 50
+_LEAST_PIVOT = {4: 1e-3, 8: 1e-10}  # as a share of the Hessian's diagonal, by the size of a float
+
+
+def is_small(m: int, d: int, classes: int) -> bool:
+    # From 100 features, SciPy's LAPACK would wake its own threads beside NumPy's.
+    return d < 100 and classes * m * (d + 8) ** 2 < 2e7
+
+
+def newton(X: Array, centre: Array, signs: Array, goal: Goal) -> tuple[Array, bool]:
+    """The weights reached, and whether they meet the goal."""
+    m, d = X.shape
+    columns = np.empty((1 + d, m))  # Aᵀ
+    columns[0] = goal.intercept
+    np.subtract(X.T, centre[:, None], out=columns[1:])
+    signs, ridge = signs.astype(np.float64), goal.ridge(d)
+    penalty = np.diag(ridge)
+    # The Hessian only steers, so float32 will do for it until its pivots say otherwise.
+    rough = columns.astype(np.float32) if columns.size * d > 1e5 else columns
+
+    def evaluate(weights: Array) -> tuple[float, Array, Array]:
+        margins = weights @ columns * signs
+        return log_loss(margins).sum() + np.vdot(weights * ridge, weights) / 2, weights, margins
+
+    objective, weights, margins = evaluate(base_rates(signs, d, goal.intercept))
+    for _ in range(_MAX_STEPS):
+        miss = 1 / (1 + np.exp(margins))
+        descent = (signs * miss) @ columns.T - ridge * weights
+        step = _solve(rough, miss, penalty, descent)
+        if step is None and rough is not columns:
+            rough = columns
+            continue
+        if step is None:
+            break
+        decrement, allowed = np.vdot(descent, step), goal.allowance(objective)
+        if decrement < 1e3 * allowed:
+            # A step that moves no margin by more than `reach` changes no curvature by more than
+            # that share, so it leaves under decrement·reach² of the gap.
+            reach = np.abs(step @ columns).max()
+            if reach < 0.5 and decrement * reach**2 <= allowed:
+                return weights + step, True
+            if 1e4 * decrement <= allowed:
+                return weights, True
+        objective, weights, margins = _search(evaluate, weights, step, objective, decrement)
+        goal.offer(weights, centre)
+    return weights, False
+
+
+def _solve(columns: Array, miss: Array, penalty: Array, vectors: Array) -> Array | None:
+    """H⁻¹·v for each class; None if the features are too nearly dependent to trust it."""
+    scaled = columns * np.sqrt(miss - miss * miss, dtype=columns.dtype)[:, None]
+    solved = np.empty_like(vectors)
+    for k, hessian in enumerate(scaled @ scaled.mT + penalty):
+        factor, solved[k], failed = dposv(hessian, vectors[k])
+        pivots = factor.diagonal() ** 2 / hessian.diagonal()
+        if failed or not pivots.min() > _LEAST_PIVOT[columns.itemsize]:
+            return None
+    return solved
+
+
+def _search(
+    evaluate: Callable[[Array], tuple[float, Array, Array]],
+    weights: Array,
+    step: Array,
+    objective: float,
+    decrement: float,
+) -> tuple[float, Array, Array]:
+    """`evaluate` at a multiple of `step` that lowers the objective."""
+    best = evaluate(weights + step)
+    # A quadratic would fall by decrement / 2. A larger fall means that the curvature is fading.
+    if objective - best[0] > 0.56 * decrement:
+        further = evaluate(weights + 2 * step)
+        return further if further[0] < best[0] else best
+    for _ in range(40):
+        if best[0] <= objective:
+            break
+        step = step / 2
+        best = evaluate(weights + step)
+    return best

@@ -1,0 +1,56 @@
+"""When new Hessians are worth their cost. Costs are counted, never timed, so a fit repeats."""
+
+import math
+
+import numpy as np
+
+from .design import Design
+from .logistic_hessian import Plan, PrecisionLimit
+from .logistic_loss import Point
+
+_MAX_STEPS = 5000
+_MAX_HESSIANS = {4: 16, 8: 60}  # by the size of a float
+_BOUND_SLACK = 10  # the usual ratio of the bound on the gap to its estimate
+_STEPS_AFTER = 3  # that a fit still takes with new Hessians
+
+
+class Schedule:
+    """Weighs the steps that remain, at the present rate, against the price of Hessians."""
+
+    def __init__(self, design: Design, classes: int, warm: bool, budget: float) -> None:
+        m, d = design.matrix.shape
+        # Two products, some twenty sweeps over the margins and weights, and NumPy's overhead.
+        self.step_cost = 2 * design.product_cost(classes) + 250 * classes * (m + d) + 5e6
+        self.max_steps = int(min(_MAX_STEPS, 1 + budget / self.step_cost))
+        self.design, self.warm, self.enabled = design, warm, budget == math.inf
+        self.built = 0
+        self.estimates: list[float] = []  # of the gap, at each step with this preconditioner
+
+    def due(self, point: Point, estimate: float, gap: float, allowed: float) -> Plan | None:
+        """Note one step's gap, and give the plan of the Hessians to build now, if any."""
+        self.estimates.append(estimate)
+        if not self.enabled:
+            return None
+        plan = Plan.at(self.design, point, self.built)
+        classes, m = point.margins.shape
+        price = classes * plan.cost(m) / self.step_cost
+        if not self._pays(price, max(gap, _BOUND_SLACK * estimate) / allowed):
+            return None
+        if self.built == _MAX_HESSIANS[self.design.dtype.itemsize]:
+            raise PrecisionLimit
+        return plan
+
+    def restart(self, estimate: float) -> None:
+        """Note that Hessians were built, and the gap as they see it."""
+        self.built, self.estimates = self.built + 1, [estimate]
+
+    def _pays(self, price: float, excess: float) -> bool:
+        """Whether to spend `price` steps, with a gap that is `excess` times too large."""
+        steps = len(self.estimates) - 1
+        if not steps:
+            return self.warm and price < 4
+        if steps < price / 2:  # waiting costs little, and later Hessians are nearer the last ones
+            return False
+        span = max(1, steps // 2)
+        rate = np.log(self.estimates[-1 - span] / self.estimates[-1]) / span
+        return not rate * (price + _STEPS_AFTER) > np.log(excess)

@@ -1,0 +1,77 @@
+"""A smaller basis for data with more features than rows.
+
+The optimum lies in the span of the centred rows. With Q an orthonormal basis of that span,
+X - centre = L·Qᵀ, and weights v on the m columns of L have the scores and the penalty of w = Q·v.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from fitbench import Array
+
+from .design import Design
+from .logistic_hessian import invert_cholesky
+
+_BLOCK_ITEMS = 2**18
+_JITTER = 1e-14  # centring makes the rows' Gram matrix singular
+_RANK_TOLERANCE = 1e-13
+_LEAST_PENALTY = 1e-11  # beside the Gram matrix's trace: under it, the jitter would show
+
+
+@dataclass(frozen=True)
+class RowSpace:
+    coordinates: Array  # L, (m, at most m)
+    centre: Array
+    to_features: Callable[[Array], Array]  # v ↦ v·Qᵀ
+
+    @staticmethod
+    def cost(m: int, d: int) -> float:
+        return m * m * (2 * d + 10 * m) + 1e8
+
+    @classmethod
+    def of(cls, design: Design, l2: float) -> Self:
+        X, centre = design.matrix, design.centre
+        gram = _row_gram(X, centre)
+        trace = gram.trace()
+        if l2 > _LEAST_PENALTY * trace > 0:
+            gram += _JITTER * trace * np.eye(len(X))
+            inverse = np.zeros_like(gram)
+            if invert_cholesky(gram, inverse):
+                factor = np.linalg.cholesky(gram)
+                return cls(factor, centre, lambda v: _combine(v @ inverse, X, centre))
+        # Slower, but it does not square the condition number.
+        if design.intercept:
+            centre = np.median(X, axis=0)  # an outlier in the mean would round the other rows
+        centred = X - centre
+        lengths = np.linalg.norm(centred, axis=0)
+        # Without a penalty the units are free, and equal ones keep small features from rounding.
+        scale = 1 if l2 else np.where(lengths > 0, 1 / lengths, 1)
+        _, singular, basis = np.linalg.svd(centred * scale, full_matrices=False)
+        basis = basis[: max(1, np.sum(singular > _RANK_TOLERANCE * singular[0]))] * scale
+        return cls(centred @ basis.T, centre, lambda v: v @ basis)
+
+    def expand(self, coef: Array, intercept: Array) -> tuple[Array, Array]:
+        """A fit to the coordinates, as a fit to the features."""
+        coef = self.to_features(coef)
+        return coef, intercept - coef @ self.centre
+
+
+def _column_blocks(X: Array) -> list[slice]:
+    width = max(256, _BLOCK_ITEMS // len(X))
+    return [slice(start, start + width) for start in range(0, X.shape[1], width)]
+
+
+def _row_gram(X: Array, centre: Array) -> Array:
+    gram = np.zeros((len(X), len(X)))
+    for columns in _column_blocks(X):
+        block = X[:, columns] - centre[columns]
+        gram += block @ block.T
+    return gram
+
+
+def _combine(per_row: Array, X: Array, centre: Array) -> Array:
+    """per_row·(X - centre)."""
+    return np.hstack([per_row @ (X[:, part] - centre[part]) for part in _column_blocks(X)])

@@ -1,0 +1,167 @@
+"""The tuned logistic solver meets the target at its defaults, against the reference optimum."""
+
+import math
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.io import loadmat
+
+import fitbench
+from fitbench import LogisticProblem
+from fitbench.impls.tuned.design import Design
+from fitbench.impls.tuned.logistic import tuned_logistic
+from fitbench.problems.reference import reference
+
+# (rows, features): for Newton's method, for L-BFGS, tall enough for a warm start, and wide.
+SHAPES = [(6, 2), (80, 5), (600, 30), (900, 110), (6000, 70), (30000, 24), (60, 150), (150, 500)]
+
+
+def problem_of(X, y, l2=1.0, classes=None, **settings):
+    X = np.array(X, dtype=float, order="C")
+    X.flags.writeable = False
+    return LogisticProblem(X=X, y=y, n_classes=classes or int(np.max(y)) + 1, l2=l2, **settings)
+
+
+def labelled(random, rows, features, classes=2, signal=1.0):
+    X = random.standard_normal((rows, features))
+    scores = X @ random.standard_normal((features, classes)) * signal / math.sqrt(features)
+    return X, (scores + random.gumbel(size=scores.shape)).argmax(axis=1)
+
+
+def awkward_problem(seed):
+    """Each seed has its own mix of the things that make real data hard."""
+    random = np.random.default_rng(seed)
+    rows, features = SHAPES[seed % len(SHAPES)]
+    classes = int(random.choice([2, 2, 3, 6]))
+    X, y = labelled(random, rows, features, classes, signal=random.choice([0.3, 2, 30]))
+
+    def sometimes():
+        return random.random() < 0.25
+
+    if sometimes():  # a rare class
+        y[(y == 0) & (random.random(rows) < 0.97)] = 1
+    if sometimes():  # correlated
+        X = X.cumsum(axis=1)
+    if sometimes():  # heavy tails
+        X = X**3
+    if sometimes():  # mostly zero
+        X *= random.random(X.shape) < random.choice([0.002, 0.03])
+    if sometimes():  # a repeated column, exactly or nearly
+        X[:, 1] = X[:, 0] + random.choice([0, 1e-3, 1e-7]) * X[:, 1]
+    if sometimes():  # a feature that only a few rows of one class have
+        X[:, -1] = (y == 1) & (random.random(rows) < 5 / rows)
+    if sometimes():  # a constant column
+        X[:, features // 2] = random.choice([0, 0.1])
+    if sometimes():  # an outlier
+        X[random.integers(rows), 0] = 999999
+    if sometimes():
+        X += random.choice([3, 1000])
+    if sometimes():
+        X *= 10 ** random.uniform(-3, 4, features)
+    y[:classes] = np.arange(classes)
+    l2 = random.choice([0, 1e-6, 1e-2, 1, 1, 100, 1e8])
+    return problem_of(X, y, l2, intercept=bool(random.random() < 0.8))
+
+
+def assert_meets_target(problem):
+    weights, best = tuned_logistic(problem), reference(problem)
+    assert np.isfinite(weights).all()
+    if math.isnan(best.objective):  # a class is separable, so there is no optimum
+        penalised = tuned_logistic(replace(problem, l2=1e-2))
+        separated = problem.objective(weights) * len(problem.X) < math.log(2)
+        assert separated or problem.objective(weights) <= problem.objective(penalised)
+    else:
+        assert best.gap(problem.objective(weights)) <= 1e-6
+
+
+@pytest.mark.parametrize("seed", range(64))
+def test_meets_the_target_on_awkward_data(seed):
+    assert_meets_target(awkward_problem(seed))
+
+
+@pytest.mark.parametrize("scale", [1e-30, 1e30])
+@pytest.mark.parametrize("shape", [(300, 20), (2000, 110)])
+def test_units_beyond_the_range_of_float32(shape, scale):
+    X, y = labelled(np.random.default_rng(0), *shape)
+    plain, scaled = problem_of(X, y, l2=0), problem_of(X * scale, y, l2=0)
+    assert reference(plain).gap(scaled.objective(tuned_logistic(scaled))) <= 1e-6
+
+
+def test_digits_reach_the_known_optimum():
+    digits = fitbench.load("digits")
+    problem = problem_of(digits.X, digits.codes)
+    assert problem.objective(tuned_logistic(problem)) == pytest.approx(0.579730747053, rel=1e-6)
+
+
+def test_spam_reaches_the_known_optimum(course_file):
+    spam = loadmat(course_file("spamTrain.mat"))
+    problem = problem_of(spam["X"], spam["y"])
+    assert problem.objective(tuned_logistic(problem)) == pytest.approx(0.0270678246, rel=1e-6)
+
+
+def test_two_rows():
+    weights = tuned_logistic(problem_of([[-1], [1]], [0, 1], l2=0.1))
+    assert weights == pytest.approx([0, 2.128035], abs=5e-3)
+
+
+@pytest.mark.parametrize("shape", [(2, 1), (50, 3), (3000, 120), (40, 300)])
+def test_separable_classes_without_a_penalty_end_promptly(shape):
+    X = np.random.default_rng(1).standard_normal(shape)
+    y, steps = X[:, 0] > np.median(X[:, 0]), []
+    problem = problem_of(X, y, l2=0, on_checkpoint=steps.append)
+    assert (problem.predict(tuned_logistic(problem), X) == y).all()
+    assert len(steps) < 100
+
+
+@pytest.mark.parametrize("shape", [(30, 2), (2000, 110), (20, 200)])
+def test_a_class_without_rows_adds_no_loss(shape):
+    X, y = labelled(np.random.default_rng(2), *shape, classes=3)
+    y[:3] = 0, 1, 2
+    problem = problem_of(X, y, classes=4)
+    objective = problem.objective(tuned_logistic(problem))
+    assert reference(problem_of(X, y)).gap(objective) <= 1e-6
+
+
+@pytest.mark.parametrize("l2", [0, 1])
+@pytest.mark.parametrize("shape", [(8, 1), (2000, 110), (8, 200)])
+def test_constant_features_leave_the_base_rate(shape, l2):
+    problem = problem_of(np.full(shape, 0.1), np.arange(shape[0]) % 4 == 0, l2)
+    entropy = -0.25 * math.log(0.25) - 0.75 * math.log(0.75)
+    assert problem.objective(tuned_logistic(problem)) == pytest.approx(entropy, rel=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(100, 4), (3000, 110), (60, 400)])
+def test_checkpoints_descend_and_change_nothing(shape):
+    X, y = labelled(np.random.default_rng(3), *shape, classes=3, signal=3)
+    problem, seen = problem_of(X.cumsum(axis=1) + 5, y), []
+    weights = tuned_logistic(replace(problem, on_checkpoint=seen.append))
+    assert np.array_equal(weights, tuned_logistic(problem))
+    first, last = problem.objective(seen[0]), problem.objective(seen[-1])
+    assert problem.objective(problem.start()) > first > last
+    assert last == pytest.approx(problem.objective(weights), rel=1e-3)
+
+
+def test_extra_memory_is_about_one_float32_copy():
+    problem = problem_of(*labelled(np.random.default_rng(4), 40000, 200))
+    tracemalloc.start()
+    try:
+        tuned_logistic(problem)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 1.4 * problem.X.nbytes / 2
+
+
+@pytest.mark.parametrize(("density", "offset"), [(1, 0), (1, 1e6), (0.005, 0)])
+@pytest.mark.parametrize("outputs", [1, 7])
+def test_float32_products_match_the_centred_matrix(outputs, density, offset):
+    random = np.random.default_rng(5)
+    X = random.random((3001, 90)) * (random.random((3001, 90)) < density) + offset
+    design = Design.of(X, intercept=True).to_float32(outputs)
+    A = np.column_stack([np.ones(len(X)), X - design.centre])
+    weights = random.standard_normal((outputs, 91))
+    per_row = random.standard_normal((outputs, len(X)), dtype=np.float32)
+    np.testing.assert_allclose(design.scores(weights), weights @ A.T, atol=1e-4)
+    np.testing.assert_allclose(design.pull_back(per_row), per_row @ A, atol=1e-3)
