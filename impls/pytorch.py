@@ -56,8 +56,8 @@ def network(
     problem: NetworkProblem,
     *,
     epochs: int = 200,
-    rate: float = 0.02,
-    batch: int = 500,
+    rate: float = 0.03,
+    batch: int = 250,
     dtype: str = "float32",
 ) -> Array:
     """Autograd and fused Adam, on shuffled batches."""

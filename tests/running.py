@@ -25,7 +25,8 @@ def fitbench(*args, cwd, **options):
 
 
 def results(folder):
-    return pd.read_csv(folder / "results.csv", converters={"message": str}).set_index("label")
+    table = pd.read_csv(folder / "results.csv", dtype={"message": str}, index_col="label")
+    return table.fillna({"message": ""})
 
 
 def backend_file(path, prelude="", models=("linear",), signature="problem", **bodies):

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from fitbench.impls.tuned.forward import tuned_forward
-from fitbench.impls.tuned.forward_float32 import float32_labels
 from numpy.testing import assert_array_equal
 
 from fitbench import ForwardProblem
+from fitbench.impls.tuned.forward import tuned_forward
+from fitbench.impls.tuned.forward_float32 import float32_labels
 from fitbench.problems.forward import float64_labels
 
 

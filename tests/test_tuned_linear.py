@@ -4,12 +4,12 @@ import tracemalloc
 
 import numpy as np
 import pytest
+
+from fitbench import LinearProblem
 from fitbench.impls.tuned.linear import tuned_linear
 from fitbench.impls.tuned.linear_dual import solve_dual
 from fitbench.impls.tuned.linear_gram import solve_normal
 from fitbench.impls.tuned.linear_sampled import best_stride, solve_sampled
-
-from fitbench import LinearProblem
 from fitbench.problems.reference import reference
 
 SHAPES = [(1, 1), (2, 3), (20, 1), (12, 40), (1100, 7), (9000, 4), (3500, 26), (50, 700)]

@@ -5,14 +5,14 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from fitbench.impls.tuned.network import tuned_network
-from fitbench.impls.tuned.network_descent import descend
-from fitbench.impls.tuned.network_inputs import survey
-from fitbench.impls.tuned.network_layers import Layers, flat_weights, initial_layers, loss_gradient
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits
 
 from fitbench import NetworkProblem
+from fitbench.impls.tuned.network import tuned_network
+from fitbench.impls.tuned.network_descent import descend
+from fitbench.impls.tuned.network_inputs import survey
+from fitbench.impls.tuned.network_layers import Layers, flat_weights, initial_layers, loss_gradient
 from fitbench.problems.network import default_l2
 from fitbench.problems.reference import reference
 

@@ -58,7 +58,7 @@ def normal_equations(data: Shifted, dtype: type) -> tuple[Array, Array, float]:
     problem = data.problem
     rows, features = problem.X.shape
     syrk, gemm = get_blas_funcs(("syrk", "gemm"), dtype=dtype)
-    size = min(rows, max(BLOCK_VALUES // (features + 2), min(2 * features, 1024)))
+    size = min(rows, _block_rows(features, at_least=min(2 * features, 1024)))
     # Summing the blocks in float64 keeps the error from growing with the number of rows.
     squares, crossed = np.zeros((features, features), order="F"), np.zeros((features, 2))
     sides: Array = np.ones((size, 2), dtype, order="F")  # the columns 1 and t
@@ -79,18 +79,23 @@ def normal_equations(data: Shifted, dtype: type) -> tuple[Array, Array, float]:
 def residual_equations(data: Shifted, v: Array, *, fit_y: bool = True) -> tuple[Array, float]:
     """c - G·v and the summed objective at v, in float64. Without `fit_y`, as if t were 0."""
     problem, coef = data.problem, v[1:]
-    size = max(BLOCK_VALUES // (len(v) + 1), 16)
+    size = _block_rows(len(coef), at_least=16)
     bias = v[0] + data.level * fit_y - blas.ddot(data.shift, coef)
     right, residual_sum, total = -problem.l2 * coef, 0.0, problem.l2 * square(coef)
     for start in range(0, len(problem.X), size):
         block = problem.X[start : start + size]
-        square(block.ravel())  # one sequential read fills the cache twice as fast as gemv would
+        blas.dasum(block.ravel())  # a sequential read fills the cache twice as fast as gemv would
         residual = problem.y[start : start + size] - bias if fit_y else np.full(len(block), -bias)
         residual = blas.dgemv(-1, block.T, coef, 1, residual, trans=1, overwrite_y=1)
         right = blas.dgemv(1, block.T, residual, 1, right, overwrite_y=1)
         residual_sum += residual.sum()
         total += square(residual)
     return np.append(residual_sum * problem.intercept, right - residual_sum * data.shift), total
+
+
+def _block_rows(features: int, at_least: int) -> int:
+    """Longer vectors would be split among threads, which costs more than it saves here."""
+    return min(max(BLOCK_VALUES // (features + 2), at_least), 10_000)
 
 
 def _shifted_blocks(data: Shifted, size: int, dtype: type) -> Iterator[tuple[int, Array]]:

@@ -39,7 +39,7 @@ def tuned_logistic(problem: LogisticProblem, *, tol: float = 1e-6) -> Array:
 
 def _fit(X: Array, signs: Array, goal: Goal) -> tuple[Array, Array]:
     """The coefficients and the intercepts. Each method hands over to a more careful one."""
-    if is_small(*X.shape, len(signs)):
+    if is_small(len(X), X.shape[1], len(signs)):
         centre = column_centre(X) * goal.intercept
         weights, arrived = newton(X, centre, signs, goal)
         if arrived:

@@ -43,8 +43,10 @@ class Plan:
         """Each Hessian gets more data than the last, so that a hard problem ends up with all."""
         m, d = design.matrix.shape
         effort = _GROWTH**built
-        strong = point.mass.mean() * design.variance * effort >= _WEAK * point.ridge[1:]
-        features = np.flatnonzero(strong) if built < 4 and strong.mean() < 0.9 else np.arange(d)
+        least = _WEAK * point.ridge[-1] * len(point.mass) / (effort * point.mass.sum())
+        features = (design.variance >= least).nonzero()[0]
+        if built >= 4 or len(features) > 0.9 * d:
+            features = np.arange(d)
         rows = effort * max(_ROW_SHARE * m, 2 * len(features), 256)
         return cls(int(min(m, rows)), features)
 
@@ -97,7 +99,7 @@ class Preconditioner:
     def __call__(self, vectors: Array) -> Array:
         """H⁻¹ times each of (k, j, 1 + d) vectors."""
         result = vectors * self.diagonal[:, None]
-        if self.root is not None:
+        if self.root is not None and self.columns is not None:
             part = vectors.take(self.columns, axis=2).astype(self.root.dtype)
             result[:, :, self.columns] = part @ self.root.mT @ self.root
         return result
@@ -155,7 +157,7 @@ class _Sample:
             yield block
 
     def hessian(self, ridge: Array, dtype: type) -> Array:
-        hessian = np.diag(ridge.astype(dtype))
+        hessian: Array = np.diag(ridge.astype(dtype))
         for block in self.blocks(dtype):
             hessian += block.T @ block
         return hessian
@@ -202,7 +204,7 @@ def _pseudo_inverse_root(sample: _Sample, ridge: Array) -> Array:
     """By QR, which does not square the condition number. Dependent directions get no step."""
     triangle = np.diag(np.sqrt(ridge))
     for block in sample.blocks(np.float64):
-        triangle = np.linalg.qr(np.vstack([triangle, block]), mode="r")
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, block]), mode="r"))
     lengths = np.linalg.norm(triangle, axis=0)
     scale = np.where(lengths > 0, 1 / lengths, 0)
     _, singular, directions = np.linalg.svd(triangle * scale)

@@ -55,7 +55,7 @@ def lbfgs(
                 precondition = Preconditioner.hessians(design, point, plan)
                 memory = Memory(*gradient.shape)
                 direction = memory.direction(gradient, precondition, point.mass)
-                schedule.restart(-np.vdot(gradient, direction) / 2)
+                schedule.restart(-float(np.vdot(gradient, direction)) / 2)
         except PrecisionLimit:
             break
 

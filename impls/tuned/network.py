@@ -23,7 +23,7 @@ STALLED = 0.8  # they are used up once two rounds leave this share of the object
 
 
 @backend("tuned", models=["network"])
-def tuned_network(problem: NetworkProblem, *, tol: float = 1e-5) -> Array:
+def tuned_network(problem: NetworkProblem, *, tol: float = 3e-5) -> Array:
     """Averaged momentum in float32, on principal axes and on the rows that are still wrong."""
     shares = class_shares(problem)
     best, history = None, [-float(shares @ np.log(shares))]

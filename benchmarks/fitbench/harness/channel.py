@@ -23,7 +23,7 @@ def send(channel: socket.socket, message: Any) -> None:
 def receive(channel: socket.socket) -> Any:
     """The next message. Its arrays are read-only, and NumPy refuses to make them writable."""
     body, sizes = [_read(channel, size) for size in _HEADER.unpack(_read(channel, _HEADER.size))]
-    buffers = [_read(channel, size) for size in np.frombuffer(sizes, np.int64)]
+    buffers = [_read(channel, size) for size in np.frombuffer(sizes, np.int64).tolist()]
     return pickle.loads(body, buffers=buffers)
 
 

@@ -123,8 +123,8 @@ class Trial:
             outcome, verdict = fit.outcome, fit.verdict
             if is_count and outcome.count:
                 setting = min(setting, outcome.count)
-            met, over = verdict.status == "ok", outcome.seconds > self.record.budget_s
-            last = verdict.status == "diverged" or over or outcome.cut
+            met = verdict.status == "ok"
+            last = verdict.status == "diverged" or self._over_budget(outcome)
             attempt = Attempt(setting, outcome.seconds, met, verdict.distance, last, outcome.uses)
             fits[attempt] = fit
             return attempt
@@ -144,6 +144,8 @@ class Trial:
 
         chosen = best(dial, search(dial, note(start, default), attempt))
         self.case.effort, self.case.setting = effort, chosen.setting
+        if not chosen.met and any(self._over_budget(fit.outcome) for fit in fits.values()):
+            self._aside = self._aside or self._budget_note()
         self.case.curve = [Point(a.seconds, fit.verdict.gap, a.setting) for a, fit in fits.items()]
         return fits[chosen], list(fits.values())[1:]
 
@@ -172,7 +174,7 @@ class Trial:
         case, outcome, verdict, judge = self.case, fit.outcome, fit.verdict, self.bench.judge
         cause = self._aside
         if outcome.cut and verdict.status == "short":
-            cause = f"stopped by the time budget of {self.record.budget_s:.3g} s (--budget)"
+            cause = self._budget_note()
         case.status, case.cut = verdict.status, outcome.cut
         case.message = "; ".join(filter(None, [verdict.message, self._anonymous(cause)]))
         case.objective, case.gap = verdict.objective, verdict.gap
@@ -201,6 +203,12 @@ class Trial:
                     case.test_score = finite(shown.score(predicted))
         case.confusion = exhibits.confusion(shown, predicted)
         case.exhibits |= exhibits.of_mistakes(self.bench.data, shown, predicted)
+
+    def _over_budget(self, outcome: Outcome) -> bool:
+        return outcome.cut or outcome.seconds > self.record.budget_s
+
+    def _budget_note(self) -> str:
+        return f"stopped by the time budget of {self.record.budget_s:.3g} s (--budget)"
 
     def _held_out_params(self) -> dict[str, Any]:
         """A loose tolerance can reach the optimum by luck, which other rows will not repeat."""

@@ -173,10 +173,10 @@ def _check_gaps(table: Table, gaps: dict[int, Array], target: int, request: Requ
         if not column.typed:
             words, codes = column.distinct
             found, first = np.unique(codes[gap], return_index=True)
-            for code, row in zip(found, np.flatnonzero(gap)[first], strict=True):
+            for code, row in zip(found, np.flatnonzero(gap)[first].tolist(), strict=True):
                 strays.add(words[code])
                 if holds_digits(words[code]):
-                    faults.append((int(row), position))
+                    faults.append((row, position))
     if faults:
         row, position = min(faults)
         raise gap_error(table, position, row, target=position == target)

@@ -58,7 +58,11 @@ def _solve(problem: Objective) -> float:
         return problem.objective(problem.weights_of(train(problem.mlp_classifier(), problem)))
     basis, penalty = _orthonormal_basis(problem)
     if isinstance(problem, LogisticProblem):
-        return sum(_newton(basis, penalty, signs) for signs in problem.signs) / len(basis)
+        value, doubt = np.sum([_newton(basis, penalty, signs) for signs in problem.signs], axis=0)
+        # Judged on the sum: rounding can stall a class whose loss is too small to matter.
+        if doubt > _ROUNDING_GAP * value:
+            raise ArithmeticError("the reference solve stalled, so no answer can be checked")
+        return float(value) / len(basis)
     y = problem.y - problem.y.mean() if problem.intercept else problem.y
     # [basis; √penalty] has orthonormal columns up to rounding, so this system is harmless.
     u = np.linalg.solve(basis.T @ basis + penalty, basis.T @ y)
@@ -76,7 +80,7 @@ def _orthonormal_basis(problem: Objective) -> tuple[Array, Array]:
         X = X - X[0]  # makes constant columns exactly zero
         X -= X.mean(axis=0)
     if problem.l2 and X.shape[1] > rows:  # the optimum lies in the span of the rows
-        X = np.linalg.qr(X.T, mode="r").T
+        X = np.transpose(np.linalg.qr(X.T, mode="r"))
     lengths = np.sqrt(np.einsum("ij,ij->j", X, X) + problem.l2)
     lengths[lengths == 0] = 1
     # A QR of each block of rows, then of the stacked factors, needs no second copy of X.
@@ -96,19 +100,19 @@ def _orthonormal_basis(problem: Objective) -> tuple[Array, Array]:
     return basis, problem.l2 * to_weights.T @ to_weights
 
 
-def _newton(basis: Array, penalty: Array, signs: Array) -> float:
-    """The least Σ log-loss + uᵀPu / 2 for one class; NaN if there is no least."""
+def _newton(basis: Array, penalty: Array, signs: Array) -> tuple[float, float]:
+    """One class's least Σ log-loss + uᵀPu / 2, or NaN if it has none; and the last decrement."""
     u, scores = np.zeros(basis.shape[1]), np.zeros(len(basis))
     value, slope = log_loss(scores, signs)
     for _ in range(500):
         if not penalty.any() and (scores * signs > 0).all():
-            return math.nan
+            return math.nan, 0.0
         errors = slope()
         gradient = basis.T @ errors + penalty @ u
         step = -np.linalg.solve(_hessian(basis, penalty, errors), gradient)
         decrement = -gradient @ step  # near the optimum, twice the distance to it
         if decrement <= _NEWTON_GAP * value:
-            return value
+            break
         moved = basis @ step
         for length in 0.5 ** np.arange(50):
             trial, trial_scores = u + length * step, scores + length * moved
@@ -118,9 +122,7 @@ def _newton(basis: Array, penalty: Array, signs: Array) -> float:
         else:
             break
         u, scores, value = trial, trial_scores, float(lower)
-    if decrement > _ROUNDING_GAP * value:
-        raise ArithmeticError("the reference solve did not converge, so no answer can be checked")
-    return value
+    return value, decrement
 
 
 def _hessian(basis: Array, penalty: Array, errors: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -60,9 +60,10 @@ def read_saved(folder: Path) -> tuple[Manifest, list[Comparison]]:
 
 
 def _comparison(fields: dict[str, Any]) -> Comparison:
-    return Comparison(**fields | {"cases": [_case(case) for case in fields["cases"]]})
+    return replace(Comparison(**fields), cases=[_case(case) for case in fields["cases"]])
 
 
 def _case(fields: dict[str, Any]) -> Case:
     samples = [Sample(**sample) for sample in fields["samples"]]
-    return Case(**fields | {"samples": samples, "curve": [Point(**p) for p in fields["curve"]]})
+    curve = [Point(**point) for point in fields["curve"]]
+    return replace(Case(**fields), samples=samples, curve=curve)

@@ -68,7 +68,7 @@ def paired_ratio(top: Timings, bottom: Timings) -> Estimate:
 
 def ranks(times: Sequence[Timings]) -> list[int]:
     """1 is the fastest. Each shares the rank above it, until one is clearly slower than that
-    rank's fastest. Chaining ties from neighbour to neighbour would join times that are far apart."""
+    rank's fastest. Chaining ties from one to the next would join times that are far apart."""
     order = sorted(range(len(times)), key=lambda i: statistics.median(times[i].values()))
     result, leader = [0] * len(times), 0
     for place, index in enumerate(order):
