@@ -18,6 +18,7 @@ from .design import Design, lottery
 from .logistic_loss import Point
 
 _WEAK = 0.5  # a feature is weak if its curvature is under this many times the penalty
+_ROWS_PER_FEATURE = 256  # with so many, one step takes the gap down a few hundred times
 _ROW_SHARE = 1 / 7  # for the first Hessian
 _GROWTH = 1.5  # of each next one
 _BLOCK_ITEMS = 2**20
@@ -47,7 +48,8 @@ class Plan:
         features = (design.variance >= least).nonzero()[0]
         if built >= 4 or len(features) > 0.9 * d:
             features = np.arange(d)
-        rows = effort * max(_ROW_SHARE * m, 2 * len(features), 256)
+        plenty = min(_ROW_SHARE * m, _ROWS_PER_FEATURE * (1 + len(features)))
+        rows = effort * max(plenty, 2 * len(features), 256)
         return cls(int(min(m, rows)), features)
 
     def cost(self, m: int) -> float:
@@ -96,21 +98,21 @@ class Preconditioner:
         diagonal = _inverse_diagonal(design.variance, point)
         return cls(diagonal, columns, root, point.curvature * drawn)
 
-    def __call__(self, vectors: Array) -> Array:
-        """H⁻¹ times each of (k, j, 1 + d) vectors."""
-        result = vectors * self.diagonal[:, None]
+    def __call__(self, vector: Array) -> Array:
+        """H⁻¹·vector for each class, (k, 1 + d)."""
+        result = vector * self.diagonal
         if self.root is not None and self.columns is not None:
-            part = vectors.take(self.columns, axis=2).astype(self.root.dtype)
-            result[:, :, self.columns] = part @ self.root.mT @ self.root
+            part = vector.take(self.columns, axis=1).astype(self.root.dtype)
+            result[:, self.columns] = (part[:, None] @ self.root.mT @ self.root)[:, 0]
         return result
 
     def fitted(self, vector: Array, y: Array, sy: Array, mass: Array) -> Array:
-        """H⁻¹·vector, with H scaled to the curvature sy = s·y that the last step met."""
-        solved = self(np.concatenate([vector, y[:, None]], axis=1))
-        scale = sy / np.vecdot(y, solved[:, 1])
-        result = solved[:, 0] * np.where(scale > 0, scale, 1)[:, None]
-        if self.root is None:  # the intercept's own curvature is known exactly
-            result[:, 0] = vector[:, 0, 0] / mass
+        """H⁻¹·vector. A mere diagonal is scaled to the curvature sy = s·y of the last step."""
+        result = self(vector)
+        if self.root is None:
+            scale = sy / np.vecdot(y, y * self.diagonal)
+            result *= np.where(scale > 0, scale, 1)[:, None]
+            result[:, 0] = vector[:, 0] / mass  # the intercept's own curvature is known exactly
         return result
 
     def gap_bound(self, point: Point, gradient: Array, estimate: Array) -> Array:
@@ -121,7 +123,7 @@ class Preconditioner:
         # Curvature that is fading fast, as an outlier's does, has further to fall.
         to_come = np.exp(faded - 1)
         left_out = 1 + _WEAK * (len(self.columns) < self.diagonal.shape[1])
-        decrement = np.vecdot(gradient, self(gradient[:, None])[:, 0])
+        decrement = np.vecdot(gradient, self(gradient))
         return np.maximum(decrement, 2 * estimate) * faded * to_come * left_out
 
 

@@ -60,16 +60,18 @@ def lbfgs(
             break
 
         unfinished = ~(gap <= 1e-3 * allowed / len(gap))
-        moved = line_search(point, direction, design.scores(direction) * signs, unfinished)
-        new_gradient = _gradient(design, signs, moved)
+        change = design.scores(direction)
+        moved = line_search(point, direction, np.multiply(change, signs, out=change), unfinished)
+        new_gradient = _gradient(design, signs, moved, scratch=change)
         memory.add(moved.weights - point.weights, new_gradient - gradient)
         point, gradient = moved, new_gradient
         goal.offer(point.weights, design.centre)
     return point.weights, False
 
 
-def _gradient(design: Design, signs: Array, point: Point) -> Array:
-    return point.ridge * point.weights - design.pull_back(signs * point.miss)
+def _gradient(design: Design, signs: Array, point: Point, scratch: Array | None = None) -> Array:
+    pull = design.pull_back(np.multiply(signs, point.miss, out=scratch))
+    return point.ridge * point.weights - pull
 
 
 def _gap_bound(

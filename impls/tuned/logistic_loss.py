@@ -23,7 +23,7 @@ from fitbench import Array
 
 # Beyond this margin a row's loss is nothing, and products of its `miss` would go denormal.
 _CERTAIN = {4: 40.0, 8: 300.0}  # by the size of a float
-_FLAT = 0.05  # a line search ends where the slope has fallen to this share
+_FLAT = 0.15  # a line search ends where the slope has fallen to this share
 _MAX_TRIALS = 30
 
 
@@ -71,11 +71,12 @@ class Point:
     ridge: Array
 
     @classmethod
-    def at(cls, weights: Array, margins: Array, ridge: Array) -> Self:
+    def at(cls, weights: Array, margins: Array, ridge: Array, spent: Self | None = None) -> Self:
+        """This overwrites the `miss` and `curvature` of `spent`: fresh memory is slow to touch."""
         limit = _CERTAIN[margins.itemsize]
-        odds = margins.clip(-limit, limit)
+        odds = margins.clip(-limit, limit, out=spent.curvature if spent else None)
         np.exp(odds, out=odds)
-        miss = odds + 1
+        miss = np.add(odds, 1, out=spent.miss if spent else None)
         np.reciprocal(miss, out=miss)
         odds *= miss
         odds *= miss
@@ -111,22 +112,23 @@ def base_rates(signs: Array, features: int, intercept: bool) -> Array:
 
 
 def line_search(start: Point, direction: Array, change: Array, moving: Array) -> Point:
-    """Near the lowest point of each moving class along `direction`.
+    """Near the lowest point of each moving class along `direction`. This uses up `start`.
 
     `change` is what one unit of `direction` adds to the margins. This is Newton's method on the
     step length, kept inside a bracket. Late in a fit, its first trial is accepted.
     """
     pull = start.ridge * direction
     stiffness, squared = np.vecdot(pull, direction), change * change
+    margins = np.empty_like(change)
 
     def derivatives(point: Point) -> tuple[Array, Array]:
         slope = np.vecdot(pull, point.weights) - np.vecdot(point.miss, change)
         return slope, stiffness + np.vecdot(point.curvature, squared)
 
     def advance(length: Array) -> Point:
-        margins = change * length.astype(change.dtype)[:, None]
-        margins += start.margins
-        return Point.at(start.weights + length[:, None] * direction, margins, start.ridge)
+        np.multiply(change, length.astype(change.dtype)[:, None], out=margins)
+        np.add(margins, start.margins, out=margins)
+        return Point.at(start.weights + length[:, None] * direction, margins, start.ridge, start)
 
     slope, bend = derivatives(start)
     searching, flat, first_bend = moving & (slope < 0), -_FLAT * slope, bend

@@ -37,11 +37,11 @@ class Memory:
     def direction(self, gradient: Array, precondition: Preconditioner, mass: Array) -> Array:
         """The quasi-Newton step of each class. `mass` is the curvature along the intercept."""
         if not self.count:
-            return -precondition(gradient[:, None])[:, 0]
+            return -precondition(gradient)
         last, used = (self.count - 1) % _MEMORY, min(self.count, _MEMORY)
         s, y, r_inverse = self.s[:, :used], self.y[:, :used], self.r_inverse[:, :used, :used]
         alpha = r_inverse @ (s @ gradient[:, :, None])
-        rest = gradient[:, None] - alpha.mT @ y
+        rest = gradient - (alpha.mT @ y)[:, 0]
         guess = precondition.fitted(rest, y[:, last], self.sy[:, last, 0], mass)
         beta = (self.sy[:, :used] * alpha - y @ guess[:, :, None]).mT @ r_inverse
         return -(guess + (beta @ s)[:, 0])
