@@ -1,5 +1,6 @@
 """Fashion-MNIST, from its original IDX files."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from fitbench import Dataset, InputError, dataset, load
@@ -10,10 +11,11 @@ from fitbench import Dataset, InputError, dataset, load
     task="classify",
     target="garment",
     image_shape=(28, 28),
-    notes=("Pixels run from 0 to 255, as in the files.",),
     credit="Fashion-MNIST, by Han Xiao, Kashif Rasul and Roland Vollgraf, Zalando (MIT licence).",
 )
-def fashion_mnist(*, folder: str = "/usr/share/datasets/fashion-mnist") -> Dataset:
+def fashion_mnist(
+    *, scaled: bool = False, folder: str = "/usr/share/datasets/fashion-mnist"
+) -> Dataset:
     """60,000 pictures of clothes, 28×28, and 10,000 to test; needs the files."""
     train, test = (Path(folder, f"{part}-images-idx3-ubyte.gz") for part in ("train", "t10k"))
     if not train.expanduser().exists():
@@ -21,4 +23,9 @@ def fashion_mnist(*, folder: str = "/usr/share/datasets/fashion-mnist") -> Datas
             f"Fashion-MNIST is not in {folder}; run `apt install dataset-fashion-mnist`, or "
             "download its four .gz files and pass fashion-mnist[folder=PATH]"
         )
-    return load(train, task="classify", test_data=test)
+    data = load(train, task="classify", test_data=test)
+    if not (scaled and data.test):
+        return replace(data, notes=("Pixels run from 0 to 255, as in the files.",))
+    test_raw, test_codes = data.test
+    notes = ("Pixels are divided by 255.",)
+    return replace(data, raw=data.raw / 255, test=(test_raw / 255, test_codes), notes=notes)

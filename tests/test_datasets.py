@@ -71,6 +71,8 @@ def test_fashion_mnist_loads_as_debian_installs_it():
     assert data.X.shape == (60000, 784) and split.given and split.X_test.shape == (10000, 784)
     assert data.y[:4].tolist() == [9, 0, 0, 3] and split.y_test[:4].tolist() == [9, 2, 1, 1]
     assert data.X.mean() / 255 == pytest.approx(0.2860, abs=1e-4)
+    scaled = load("fashion-mnist[scaled=true]").holdout(0)
+    assert scaled.X_train.max() == scaled.X_test.max() == 1
 
 
 def test_synthetic_knobs_do_what_they_say():

@@ -76,9 +76,23 @@ def assert_meets_target(problem):
         assert best.gap(problem.objective(weights)) <= 1e-6
 
 
-@pytest.mark.parametrize("seed", range(64))
+# In these, a value of 999999 gives one row a curvature that hides most of the gap.
+HIDDEN_BY_AN_OUTLIER = [219, 346, 349, 469, 533, 592, 668, 933, 1995, 2476]
+
+
+@pytest.mark.parametrize("seed", [*range(64), *HIDDEN_BY_AN_OUTLIER])
 def test_meets_the_target_on_awkward_data(seed):
     assert_meets_target(awkward_problem(seed))
+
+
+def test_rare_unscaled_features_take_few_steps():
+    random = np.random.default_rng(6)
+    X, y = labelled(random, 12000, 120, classes=3, signal=8)
+    X[:, 40:] *= random.random((12000, 80)) < 0.001
+    problem, steps = problem_of(X * 255, y), []
+    weights = tuned_logistic(replace(problem, on_checkpoint=steps.append))
+    assert reference(problem).gap(problem.objective(weights)) <= 1e-6
+    assert len(steps) < 100
 
 
 @pytest.mark.parametrize("scale", [1e-30, 1e30])

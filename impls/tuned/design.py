@@ -53,7 +53,8 @@ class Design:
             matrix = _sparse_float32(X) if _is_sparse(X, outputs) else _aligned(X, np.float32)
         # The survey's error couples the intercept to every weight. The copy mends it cheaply.
         mean = _spaced_mean(matrix) if self.intercept else offset
-        return replace(self, matrix=matrix, offset=mean, centre=self.centre - offset + mean)
+        centre, variance = self.centre + (mean - offset), self.variance + (mean - offset) ** 2
+        return replace(self, matrix=matrix, offset=mean, centre=centre, variance=variance)
 
     def subset(self, rows: Array) -> Self:
         return replace(self, matrix=_take_rows(self.matrix, rows))

@@ -50,10 +50,12 @@ def _fit(X: Array, signs: Array, goal: Goal) -> tuple[Array, Array]:
     weights, arrived = _descend(single, signs, goal, RowSpace.cost(*X.shape) if wide else math.inf)
     if arrived:
         return goal.layer(weights, single.centre)
+    weights[:, 0] += weights[:, 1:] @ (design.centre - single.centre)
     del single
     if wide:
         return _fit_in_row_space(design, signs, goal)
-    return goal.layer(_descend(design, signs, goal)[0], design.centre)
+    weights, arrived = _descend(design, signs, goal, guess=weights)
+    return goal.layer(weights if arrived else _descend(design, signs, goal)[0], design.centre)
 
 
 def _fit_in_row_space(design: Design, signs: Array, goal: Goal) -> tuple[Array, Array]:
@@ -65,21 +67,30 @@ def _fit_in_row_space(design: Design, signs: Array, goal: Goal) -> tuple[Array, 
 
 
 def _descend(
-    design: Design, signs: Array, goal: Goal, budget: float = math.inf
+    design: Design, signs: Array, goal: Goal, budget: float = math.inf, guess: Array | None = None
 ) -> tuple[Array, bool]:
-    """L-BFGS, from the fit to a share of the rows where each class has plenty."""
-    m, d = design.matrix.shape
+    """L-BFGS from `guess`, or from the fit to a share of the rows, if that beats zero weights."""
+    d = design.matrix.shape[1]
     signs, ridge = signs.astype(design.dtype, copy=False), goal.ridge(d)
     weights = base_rates(signs, d, goal.intercept)
-    # The rows of the rarest class, from the log-odds that are at hand.
-    rarest = m / (1 + np.exp(np.abs(weights[:, 0]).max()))
-    if _WARM_SHARE * rarest > 5 * d and len(signs) * m * (d + 20) > 2e6:
-        rows = np.flatnonzero(lottery(m) < _WARM_SHARE)
-        # A sample's optimum is itself about d / rows from the whole's, so stop near that.
-        rough = Goal(goal.l2 * _WARM_SHARE, goal.intercept, d / len(rows), certain=False)
-        guess, arrived = _descend(design.subset(rows), signs.take(rows, axis=1), rough)
+    if guess is None:
+        guess = _fit_to_sample(design, signs, goal, log_odds=weights[:, 0])
+    if guess is not None:
         warm = Point.at(guess, design.scores(guess) * signs, ridge)
-        if arrived and warm.objective.sum() < signs.size * math.log(2):
+        if warm.objective.sum() < signs.size * math.log(2):
             return lbfgs(design, signs, warm, goal, warm=True)
     cold = Point.at(weights, signs * weights[:, :1].astype(signs.dtype), ridge)
     return lbfgs(design, signs, cold, goal, budget=budget)
+
+
+def _fit_to_sample(design: Design, signs: Array, goal: Goal, log_odds: Array) -> Array | None:
+    """Rough weights for a large problem in which even the rarest class has plenty of rows."""
+    m, d = design.matrix.shape
+    rarest = m / (1 + np.exp(np.abs(log_odds).max()))
+    if _WARM_SHARE * rarest <= 5 * d or len(signs) * m * (d + 20) <= 2e6:
+        return None
+    rows = np.flatnonzero(lottery(m) < _WARM_SHARE)
+    # A sample's optimum is itself about d / rows from the whole's, so stop near that.
+    rough = Goal(goal.l2 * _WARM_SHARE, goal.intercept, d / len(rows), certain=False)
+    weights, arrived = _descend(design.subset(rows), signs.take(rows, axis=1), rough)
+    return weights if arrived else None

@@ -17,6 +17,9 @@ from .logistic_loss import Goal, Point, line_search
 from .logistic_memory import Memory
 from .logistic_schedule import Schedule
 
+# While an outlier's margin still grows, its curvature can make the gap look this much too small.
+_HIDDEN = 1e4
+
 
 def lbfgs(
     design: Design,
@@ -46,20 +49,23 @@ def lbfgs(
             allowed = goal.allowance(point.objective.sum())
             if goal.certain or step < 2:
                 by_hessian = precondition.gap_bound(point, gradient, estimate)
+                if (by_hessian <= allowed).any():
+                    steady = precondition.reach(design, point, gradient) < 0.5
+                    by_hessian *= np.where(steady, 1, _HIDDEN)
                 gap = _gap_bound(design, point, gradient, by_hessian, allowed)
         if gap.sum() <= allowed:
             return point.weights, True
 
         try:
-            if plan := schedule.due(point, estimate.sum(), gap.sum(), allowed):
-                precondition = Preconditioner.hessians(design, point, plan)
+            if plan := schedule.due(point, estimate.sum(), gap, allowed):
+                precondition = precondition.refreshed(design, point, plan)
                 memory = Memory(*gradient.shape)
                 direction = memory.direction(gradient, precondition, point.mass)
-                schedule.restart(-float(np.vdot(gradient, direction)) / 2)
+                schedule.restart(plan, -float(np.vdot(gradient, direction)) / 2)
         except PrecisionLimit:
             break
 
-        unfinished = ~(gap <= 1e-3 * allowed / len(gap))
+        unfinished = ~(gap <= 1e-5 * allowed / len(gap))
         change = design.scores(direction)
         moved = line_search(point, direction, np.multiply(change, signs, out=change), unfinished)
         new_gradient = _gradient(design, signs, moved, scratch=change)

@@ -53,7 +53,7 @@ def newton(X: Array, centre: Array, signs: Array, goal: Goal) -> tuple[Array, bo
             reach = np.abs(step @ columns).max()
             if reach < 0.5 and decrement * reach**2 <= allowed:
                 return weights + step, True
-            if 1e4 * decrement <= allowed:
+            if 1e6 * decrement <= allowed:  # an outlier's curvature could have hidden the gap
                 return weights, True
         objective, weights, margins = _search(evaluate, weights, step, objective, decrement)
         goal.offer(weights, centre)

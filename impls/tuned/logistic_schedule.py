@@ -4,12 +4,14 @@ import math
 
 import numpy as np
 
+from fitbench import Array
+
 from .design import Design
 from .logistic_hessian import Plan, PrecisionLimit
 from .logistic_loss import Point
 
 _MAX_STEPS = 5000
-_MAX_HESSIANS = {4: 16, 8: 60}  # by the size of a float
+_MAX_HESSIANS = {4: 24, 8: 80}  # by the size of a float
 _BOUND_SLACK = 10  # the usual ratio of the bound on the gap to its estimate
 _STEPS_AFTER = 3  # that a fit still takes with new Hessians
 
@@ -24,25 +26,25 @@ class Schedule:
         self.max_steps = int(min(_MAX_STEPS, 1 + budget / self.step_cost))
         self.design, self.warm, self.enabled = design, warm, budget == math.inf
         self.built = 0
+        self.last: Plan | None = None
         self.estimates: list[float] = []  # of the gap, at each step with this preconditioner
 
-    def due(self, point: Point, estimate: float, gap: float, allowed: float) -> Plan | None:
+    def due(self, point: Point, estimate: float, gap: Array, allowed: float) -> Plan | None:
         """Note one step's gap, and give the plan of the Hessians to build now, if any."""
         self.estimates.append(estimate)
         if not self.enabled:
             return None
-        plan = Plan.at(self.design, point, self.built)
-        classes, m = point.margins.shape
-        price = classes * plan.cost(m) / self.step_cost
-        if not self._pays(price, max(gap, _BOUND_SLACK * estimate) / allowed):
+        plan = Plan.at(self.design, point, gap, self.last, self.built)
+        price = plan.cost(point.margins.shape[1]) / self.step_cost + bool(self.built)
+        if not self._pays(price, max(gap.sum(), _BOUND_SLACK * estimate) / allowed):
             return None
         if self.built == _MAX_HESSIANS[self.design.dtype.itemsize]:
             raise PrecisionLimit
         return plan
 
-    def restart(self, estimate: float) -> None:
+    def restart(self, plan: Plan, estimate: float) -> None:
         """Note that Hessians were built, and the gap as they see it."""
-        self.built, self.estimates = self.built + 1, [estimate]
+        self.built, self.last, self.estimates = self.built + 1, plan, [estimate]
 
     def _pays(self, price: float, excess: float) -> bool:
         """Whether to spend `price` steps, with a gap that is `excess` times too large."""

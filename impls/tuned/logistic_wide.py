@@ -13,7 +13,7 @@ import numpy as np
 from fitbench import Array
 
 from .design import Design
-from .logistic_hessian import invert_cholesky
+from .logistic_factor import invert_cholesky
 
 _BLOCK_ITEMS = 2**18
 _JITTER = 1e-14  # centring makes the rows' Gram matrix singular

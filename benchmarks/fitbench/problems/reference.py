@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..cache import cached, digest
-from .base import Array, Objective
+from .base import Array, Objective, squared_norm
 from .linear import LinearProblem
 from .logistic import LogisticProblem, log_loss
 from .network import NetworkProblem, train
@@ -18,7 +18,8 @@ from .network import NetworkProblem, train
 TARGET_GAP = 1e-6
 _ROUNDING_GAP = 1e-9
 _NEWTON_GAP = 1e-12
-_METHOD_VERSION = 1  # part of the cache key
+_LEAST_PIVOT = 1e-4
+_METHOD_VERSION = 2  # part of the cache key
 _SEPARABLE = (
     "There is no optimum: a class can be separated and λ = 0, so the weights grow without end. "
     "Set --l2 above 0."
@@ -64,15 +65,15 @@ def _solve(problem: Objective) -> float:
             raise ArithmeticError("the reference solve stalled, so no answer can be checked")
         return float(value) / len(basis)
     y = problem.y - problem.y.mean() if problem.intercept else problem.y
-    # [basis; √penalty] has orthonormal columns up to rounding, so this system is harmless.
-    u = np.linalg.solve(basis.T @ basis + penalty, basis.T @ y)
-    return float(np.sum((y - basis @ u) ** 2) + u @ penalty @ u) / len(y)
+    # [basis; penalty] has orthonormal columns up to rounding, so this system is harmless.
+    u = np.linalg.solve(basis.T @ basis + penalty.T @ penalty, basis.T @ y)
+    return (squared_norm(y - basis @ u) + squared_norm(penalty @ u)) / len(y)
 
 
 def _orthonormal_basis(problem: Objective) -> tuple[Array, Array]:
     """The same problem in coordinates u where it is perfectly conditioned.
 
-    Returns B and P such that the scores are B·u, λ‖w‖² is uᵀ·P·u, and BᵀB + P = I.
+    Returns B and P such that the scores are B·u, λ‖w‖² is ‖P·u‖², and BᵀB + PᵀP = I.
     Offsets, scales, and constant or repeated columns all drop out.
     """
     X, rows = problem.X, len(problem.X)
@@ -93,45 +94,52 @@ def _orthonormal_basis(problem: Objective) -> tuple[Array, Array]:
     kept = singular > 1e-13 * singular[0]
     to_weights = (directions[kept] / singular[kept, None] / lengths).T
     if not problem.intercept:
-        return X @ to_weights, problem.l2 * to_weights.T @ to_weights
+        return X @ to_weights, math.sqrt(problem.l2) * to_weights
     to_weights = np.hstack([np.zeros((len(to_weights), 1)), to_weights])
     basis = X @ to_weights
     basis[:, 0] = 1 / math.sqrt(rows)
-    return basis, problem.l2 * to_weights.T @ to_weights
+    return basis, math.sqrt(problem.l2) * to_weights
 
 
 def _newton(basis: Array, penalty: Array, signs: Array) -> tuple[float, float]:
-    """One class's least Σ log-loss + uᵀPu / 2, or NaN if it has none; and the last decrement."""
-    u, scores = np.zeros(basis.shape[1]), np.zeros(len(basis))
+    """One class's least Σ log-loss + ‖P·u‖² / 2, or NaN if it has none; and the last decrement."""
+    scores, shrunk = np.zeros(len(basis)), np.zeros(len(penalty))  # B·u and P·u
     value, slope = log_loss(scores, signs)
+    turned = False
     for _ in range(500):
         if not penalty.any() and (scores * signs > 0).all():
             return math.nan, 0.0
         errors = slope()
-        gradient = basis.T @ errors + penalty @ u
-        step = -np.linalg.solve(_hessian(basis, penalty, errors), gradient)
+        gradient, hessian = errors @ basis + shrunk @ penalty, _hessian(basis, penalty, errors)
+        step = -np.linalg.solve(hessian, gradient)
         decrement = -gradient @ step  # near the optimum, twice the distance to it
         if decrement <= _NEWTON_GAP * value:
             break
-        moved = basis @ step
+        moved, pulled = basis @ step, penalty @ step
         for length in 0.5 ** np.arange(50):
-            trial, trial_scores = u + length * step, scores + length * moved
-            loss, slope = log_loss(trial_scores, signs)
-            if (lower := loss + trial @ penalty @ trial / 2) < value - 1e-4 * length * decrement:
+            trial = scores + length * moved, shrunk + length * pulled
+            loss, slope = log_loss(trial[0], signs)
+            if (lower := loss + squared_norm(trial[1]) / 2) < value - 1e-4 * length * decrement:
                 break
         else:
             break
-        u, scores, value = trial, trial_scores, float(lower)
+        (scores, shrunk), value = trial, lower
+        # As an outlier's curvature fades, the coordinates that it set stop suiting the other rows.
+        # They are changed only once, as each change magnifies their rounding.
+        factor = np.linalg.cholesky(hessian + 1e-13 * hessian.trace() * np.eye(len(hessian)))
+        if not turned and factor.diagonal().min() < _LEAST_PIVOT * factor.diagonal().max():
+            turn = np.linalg.inv(factor).T
+            basis, penalty, turned = basis @ turn, penalty @ turn, True
     return value, decrement
 
 
 def _hessian(basis: Array, penalty: Array, errors: Array) -> Array:
     weights = np.abs(errors) * (1 - np.abs(errors))
     # Leaving out certain rows only shrinks the Hessian, which makes the stopping test stricter.
-    uncertain = np.flatnonzero(weights > 1e-14 * weights.max())
-    hessian = penalty.copy()
+    uncertain = np.flatnonzero(weights > 1e-18 * weights.max())
+    hessian = penalty.T @ penalty
     for rows in np.array_split(uncertain, len(uncertain) // 4096 + 1):
         scaled = basis[rows] * np.sqrt(weights[rows, None])
         hessian += scaled.T @ scaled
-    hessian[np.diag_indices_from(hessian)] += 1e-15 * np.trace(hessian) / len(hessian) + 1e-300
+    hessian[np.diag_indices_from(hessian)] += 1e-15 * np.trace(hessian) + 1e-300
     return hessian
