@@ -92,7 +92,7 @@ def test_rare_unscaled_features_take_few_steps():
     problem, steps = problem_of(X * 255, y), []
     weights = tuned_logistic(replace(problem, on_checkpoint=steps.append))
     assert reference(problem).gap(problem.objective(weights)) <= 1e-6
-    assert len(steps) < 100
+    assert len(steps) < 26
 
 
 @pytest.mark.parametrize("scale", [1e-30, 1e30])

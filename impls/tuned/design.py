@@ -5,8 +5,8 @@ intercept, the first column of A and the centre are zero. A is never formed: the
 into the intercept, so that X can be held as a plain cast, as a sparse matrix, or as it is.
 """
 
-import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -15,13 +15,9 @@ from scipy.sparse import csr_array
 
 from fitbench import Array
 
+from .products import CACHE_ITEMS, aligned, aligned_empty, times, times_transpose
+
 _SURVEY_ROWS = 128
-_CACHE_LINE = 64
-_CACHE_ITEMS = 2**16  # float64 items that stay in a core's own cache
-# OpenBLAS multiplies small matrices without repacking them, which is 2 to 3 times as fast when
-# one side is thin. These are its limits on the multiplications, and on the size of the result.
-_SMALL_PRODUCT = 10**6
-_SMALL_RESULT = 1200
 # Costs here and in the solvers count float32 multiply-adds at the speed of a matrix product.
 _READ_COST = 6  # of streaming one dense item from memory
 _SPARSE_COST = 30  # of one stored item of a sparse matrix, for one output
@@ -50,7 +46,7 @@ class Design:
         if (offset**2 > 100 * self.variance).any():  # the offset would use up float32's digits
             matrix, offset = _shifted_float32(X, offset), np.zeros_like(offset)
         else:
-            matrix = _sparse_float32(X) if _is_sparse(X, outputs) else _aligned(X, np.float32)
+            matrix = _sparse_float32(X) if _is_sparse(X, outputs) else aligned(X, np.float32)
         # The survey's error couples the intercept to every weight. The copy mends it cheaply.
         mean = _spaced_mean(matrix) if self.intercept else offset
         centre, variance = self.centre + (mean - offset), self.variance + (mean - offset) ** 2
@@ -71,7 +67,10 @@ class Design:
     def scores(self, weights: Array) -> Array:
         """weights·Aᵀ, (k, m)."""
         coef = weights[:, 1:].astype(self.dtype)
-        scores = _times_transpose(coef, self.matrix)
+        if isinstance(self.matrix, csr_array):
+            scores = np.array([self.matrix @ row for row in coef])
+        else:
+            scores = times_transpose(coef, self.matrix)
         if self.intercept:
             scores += (weights[:, :1] - coef @ self.offset[:, None]).astype(self.dtype)
         return scores
@@ -79,7 +78,15 @@ class Design:
     def pull_back(self, per_row: Array) -> Array:
         """per_row·A, (k, 1 + d)."""
         total = per_row.sum(axis=1, keepdims=True) * self.intercept
-        return np.concatenate([total, _times(per_row, self.matrix) - total * self.offset], axis=1)
+        if isinstance(self.matrix, csr_array):
+            pull = np.array([self._transposed @ row for row in per_row])
+        else:
+            pull = times(per_row, self.matrix)
+        return np.concatenate([total, pull - total * self.offset], axis=1)
+
+    @cached_property
+    def _transposed(self) -> Any:
+        return self.matrix.T
 
     def block(self, rows: Array, features: Array, dtype: DTypeLike) -> Array:
         """The given rows of A, with its first column and those of the given features."""
@@ -116,7 +123,7 @@ def _survey(X: Array) -> Array:
 
 
 def _is_sparse(X: Array, outputs: int) -> bool:
-    if X.size <= _CACHE_ITEMS:
+    if X.size <= CACHE_ITEMS:
         return False
     return 2 * _SPARSE_COST * outputs * float(np.mean(_survey(X) != 0)) < _READ_COST + outputs
 
@@ -134,26 +141,12 @@ def _take_rows(X: Any, rows: Array) -> Any:
 
 
 def _row_blocks(X: Array) -> list[slice]:
-    height = max(1, _CACHE_ITEMS // X.shape[1])
+    height = max(1, CACHE_ITEMS // X.shape[1])
     return [slice(start, start + height) for start in range(0, len(X), height)]
 
 
-def _aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """An array that starts on a cache line, which speeds the small products by a fifth."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.empty(size + _CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % _CACHE_LINE
-    return raw[start : start + size].view(dtype).reshape(shape)
-
-
-def _aligned(array: Array, dtype: DTypeLike) -> Array:
-    copy = _aligned_empty(array.shape, dtype)
-    copy[:] = array
-    return copy
-
-
 def _shifted_float32(X: Array, shift: Array) -> Array:
-    out, blocks = _aligned_empty(X.shape, np.float32), _row_blocks(X)
+    out, blocks = aligned_empty(X.shape, np.float32), _row_blocks(X)
     tiled = np.tile(shift, (len(X[blocks[0]]), 1))  # broadcasting along short rows is slow
     for rows in blocks:
         np.subtract(X[rows], tiled[: len(out[rows])], out=out[rows])
@@ -172,43 +165,3 @@ def _sparse_float32(X: Array) -> csr_array:
         counts.append(np.bincount(row, minlength=len(block)))
     starts = np.concatenate(counts).cumsum(dtype=np.int32 if X.size < 2**31 else np.int64)
     return csr_array((np.concatenate(values), np.concatenate(columns), starts), shape=X.shape)
-
-
-def _times_transpose(coef: Array, X: Any) -> Array:
-    """coef·Xᵀ."""
-    if isinstance(X, csr_array):
-        return np.array([X @ row for row in coef])
-    height = _stack_height(X, len(coef), _SMALL_RESULT // len(coef))
-    if not height:
-        return coef @ X.T
-    out, end = np.empty((len(coef), len(X)), X.dtype), len(X) - len(X) % height
-    stack = X[:end].reshape(-1, height, X.shape[1])
-    np.matmul(_aligned(coef, X.dtype), stack.mT, out=_column_stack(out[:, :end], height))
-    out[:, end:] = coef @ X[end:].T
-    return out
-
-
-def _times(per_row: Array, X: Any) -> Array:
-    """per_row·X."""
-    if isinstance(X, csr_array):
-        transposed = X.T
-        return np.array([transposed @ row for row in per_row])
-    height = _stack_height(X, len(per_row), len(X))
-    if height < 4 * len(per_row):  # adding up the partial results would cost what was saved
-        return per_row @ X
-    end = len(X) - len(X) % height
-    stack = X[:end].reshape(-1, height, X.shape[1])
-    partial = _column_stack(per_row[:, :end], height) @ stack
-    return partial.sum(axis=0) + per_row[:, end:] @ X[end:]
-
-
-def _stack_height(X: Array, outputs: int, most: int) -> int:
-    """The rows of X in one small product; 0 where a single product is better."""
-    if outputs == 1 or outputs * X.size <= _SMALL_PRODUCT:
-        return 0
-    return min(most, _SMALL_PRODUCT // (outputs * X.shape[1])) // 16 * 16
-
-
-def _column_stack(array: Array, width: int) -> Array:
-    """A view of (k, n·width) as (n, k, width)."""
-    return array.reshape(len(array), -1, width).swapaxes(0, 1)

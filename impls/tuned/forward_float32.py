@@ -16,10 +16,11 @@ import numpy as np
 
 from fitbench import Array
 
+from .products import CACHE_ITEMS, aligned, aligned_empty, transposed_height
+
 ROUNDOFF = 1.1 * 2.0**-24  # u, with a tenth more for the terms of higher order
 TANH_ERROR = 16 * ROUNDOFF  # several times that of NumPy's implementations
 LOST_LENGTH = 1e-15  # more than underflow can take from a length
-SMALL_PRODUCT = 1_000_000  # up to this m·n·h, OpenBLAS multiplies without packing its operands
 
 
 def float32_labels(X: Array, theta1: Array, theta2: Array) -> tuple[Array, Array]:
@@ -37,18 +38,21 @@ def float32_labels(X: Array, theta1: Array, theta2: Array) -> tuple[Array, Array
 
 def _first_product(X: Array, coef: Array) -> tuple[Array, Array]:
     """X·coefᵀ, and a bound on each row's length. A block is used while its cast is in the cache."""
-    size = SMALL_PRODUCT // coef.size
-    size = min(size, 2048) // 12 * 12 if size >= 24 else 256  # the kernels take 6 or 12 rows a time
-    weights = np.ascontiguousarray(coef.T, np.float32)
-    block = np.empty((size, X.shape[1]), np.float32)
-    product, squares = np.empty((len(X), len(coef)), np.float32), []
-    for start in range(0, len(X), size):
-        if start + size > len(X):
-            block = block[: len(X) - start]
-        block[:] = X[start : start + size]
-        block.dot(weights, product[start : start + size])
+    height = min(transposed_height(coef) // 12 * 12 or 256, len(X))  # kernels take 12 at a time
+    stacked = max(min(CACHE_ITEMS // X.shape[1], len(X)) // height, 1)
+    # The kernel for a transposed side runs along the features, so it needs many of them.
+    weights = aligned(coef, np.float32).T if X.shape[1] >= 128 else aligned(coef.T, np.float32)
+    size = stacked * height
+    block = aligned_empty((size, X.shape[1]), np.float32)
+    stack, squares = block.reshape(stacked, height, -1), []
+    product = np.empty((-(-len(X) // size), stacked, height, len(coef)), np.float32)
+    for number, start in enumerate(range(0, len(X), size)):
+        rows = X[start : start + size]
+        block[: len(rows)] = rows  # the last block is filled up with rows of the one before
+        np.matmul(stack, weights, out=product[number])
         squares.append(np.vdot(block, block))  # looser than each row's own, and much cheaper
-    return product, np.repeat(np.sqrt(squares) + LOST_LENGTH, size)[: len(X)]
+    lengths = np.repeat(np.sqrt(squares) + LOST_LENGTH, size)
+    return product.reshape(-1, len(coef))[: len(X)], lengths[: len(X)]
 
 
 def _score_error(first: Array, second: Array, lengths: Array) -> Array:

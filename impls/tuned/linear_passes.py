@@ -16,8 +16,8 @@ from scipy.linalg import blas, get_blas_funcs
 from fitbench import Array, LinearProblem
 
 from .linear_cholesky import square
+from .products import CACHE_ITEMS
 
-BLOCK_VALUES = 2**16  # such a block stays in the processor's cache for all its products
 NARROW = 24  # with fewer features, gemm beats syrk, and a cast to float32 costs what it saves
 SHIFT_ROWS = 128
 HARMLESS_OFFSET: dict[type, float] = {np.float32: 0.5, np.float64: 30.0}  # in standard deviations
@@ -95,7 +95,7 @@ def residual_equations(data: Shifted, v: Array, *, fit_y: bool = True) -> tuple[
 
 def _block_rows(features: int, at_least: int) -> int:
     """Longer vectors would be split among threads, which costs more than it saves here."""
-    return min(max(BLOCK_VALUES // (features + 2), at_least), 10_000)
+    return min(max(CACHE_ITEMS // (features + 2), at_least), 10_000)
 
 
 def _shifted_blocks(data: Shifted, size: int, dtype: type) -> Iterator[tuple[int, Array]]:
@@ -103,7 +103,7 @@ def _shifted_blocks(data: Shifted, size: int, dtype: type) -> Iterator[tuple[int
     X, is_shifted = data.problem.X, data.shift.any()
     buffer: Array = np.empty((size, X.shape[1]), dtype)
     # NumPy subtracts a whole tile much faster than it broadcasts a short row.
-    tile = np.tile(data.shift, (size if is_shifted and buffer.size <= BLOCK_VALUES else 1, 1))
+    tile = np.tile(data.shift, (size if is_shifted and buffer.size <= CACHE_ITEMS else 1, 1))
     for start in range(0, len(X), size):
         rows = X[start : start + size]
         block = buffer[: len(rows)]

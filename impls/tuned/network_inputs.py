@@ -17,10 +17,11 @@ import numpy as np
 
 from fitbench import Array, NetworkProblem
 
+from .products import CACHE_ITEMS
+
 SAMPLE_ROWS = 512
 NARROW = 128  # features; up to here, all the axes are found
 LEADING_AXES = 63  # with the ones, a whole number of the processor's vectors
-BLOCK_VALUES = 2**16  # such a block stays in the processor's cache
 RARE_KURTOSIS = 10
 EVENNESS = 0.6  # 0 leaves the variances as they are, and 1 makes them equal
 DAMPING = 2.0  # variances under this multiple of their mean are hardly raised
@@ -91,7 +92,7 @@ class Inputs:
 
     def _centred_blocks(self) -> Iterator[tuple[slice, Array]]:
         """Subtracted before the cast, so that an offset uses up none of float32's digits."""
-        size = min(len(self.X), max(BLOCK_VALUES // len(self.centre), 32))
+        size = min(len(self.X), max(CACHE_ITEMS // len(self.centre), 32))
         tile = np.tile(self.centre, (size, 1))
         buffer = np.empty(tile.shape, np.float32)
         for start in range(0, len(self.X), size):

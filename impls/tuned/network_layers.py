@@ -17,6 +17,7 @@ import numpy as np
 from fitbench import Array, NetworkProblem
 
 from .network_inputs import Space
+from .products import SMALL_PRODUCT
 
 INITIAL_SIZE = 0.5  # of the inputs to a unit, and of a row of `second`
 LOWEST_SCORE = np.float32(-30)  # its odds are negligible, yet their products do not go denormal
@@ -136,7 +137,7 @@ def _forward(layers: Layers, rows: Array) -> tuple[Array, Array]:
 
 
 def _forward_in_blocks(layers: Layers, rows: Array) -> Iterator[tuple[Array, Array]]:
-    size = 10**6 // layers.first.size  # the most rows that the faster kernel takes
+    size = SMALL_PRODUCT // layers.first.size  # the most rows that the faster kernel takes
     size = min(size, 2048) if size > 64 else 1024
     return (_forward(layers, rows[start : start + size]) for start in range(0, len(rows), size))
 
