@@ -41,11 +41,11 @@ def lbfgs(
     allowed = goal.allowance(point.objective.sum())
     for step in range(schedule.max_steps):
         direction = memory.direction(gradient, precondition, point.mass)
-        gap = estimate = -np.vecdot(gradient, direction) / 2
-        if not math.isfinite(estimate.sum()):
+        gap = estimate = -0.5 * np.vecdot(gradient, direction)
+        if not math.isfinite(total := np.add.reduce(estimate)):
             break
         # The objective and the bound cost time, so they wait until the estimate says "done".
-        if estimate.sum() <= allowed or not goal.l2:
+        if total <= allowed or not goal.l2:
             allowed = goal.allowance(point.objective.sum())
             if goal.certain or step < 2:
                 by_hessian = precondition.gap_bound(point, gradient, estimate)
@@ -53,11 +53,11 @@ def lbfgs(
                     steady = precondition.reach(design, point, gradient) < 0.5
                     by_hessian *= np.where(steady, 1, _HIDDEN)
                 gap = _gap_bound(design, point, gradient, by_hessian, allowed)
-        if gap.sum() <= allowed:
-            return point.weights, True
+            if gap.sum() <= allowed:
+                return point.weights, True
 
         try:
-            if plan := schedule.due(point, estimate.sum(), gap, allowed):
+            if plan := schedule.due(point, total, gap, allowed):
                 precondition = precondition.refreshed(design, point, plan)
                 memory = Memory(*gradient.shape)
                 direction = memory.direction(gradient, precondition, point.mass)

@@ -130,23 +130,23 @@ def line_search(start: Point, direction: Array, change: Array, moving: Array) ->
         np.add(margins, start.margins, out=margins)
         return Point.at(start.weights + length[:, None] * direction, margins, start.ridge, start)
 
-    slope, bend = derivatives(start)
-    searching, flat, first_bend = moving & (slope < 0), -_FLAT * slope, bend
-    length, low, high = np.zeros(len(slope)), np.zeros(len(slope)), np.full(len(slope), np.inf)
-    for trial in range(_MAX_TRIALS):
-        guess = length - slope / bend
-        length = np.where(searching, _bracketed(guess, low, high) if trial else guess, length)
+    slope, first_bend = derivatives(start)
+    searching, flat = moving & (slope < 0), -_FLAT * slope
+    length = np.where(searching, slope / -first_bend, 0)
+    low, high = np.zeros(1), np.array([np.inf])
+    for _ in range(_MAX_TRIALS):
         point = advance(length)
         slope, bend = derivatives(point)
         unsettled = ~(np.abs(slope) <= flat)
         # Far past the minimum the line can be flat too. The objective tells, at a price.
-        past = searching & ~unsettled & (slope > 0) & (bend < first_bend / 2)
-        if past.any():
+        faded = 2 * bend < first_bend
+        if np.count_nonzero(faded) and (past := faded & searching & ~unsettled & (slope > 0)).any():
             unsettled |= past & (point.objective > start.objective)
         searching &= unsettled
-        if not searching.any():
+        if not np.count_nonzero(searching):
             return point
         low, high = np.where(slope < 0, length, low), np.where(slope < 0, high, length)
+        length = np.where(searching, _bracketed(length - slope / bend, low, high), length)
     return advance(np.where(searching, low, length))
 
 

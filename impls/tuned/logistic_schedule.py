@@ -25,18 +25,19 @@ class Schedule:
         self.step_cost = 2 * design.product_cost(classes) + 250 * classes * (m + d) + 5e6
         self.max_steps = int(min(_MAX_STEPS, 1 + budget / self.step_cost))
         self.design, self.warm, self.enabled = design, warm, budget == math.inf
-        self.built = 0
+        self.built, self.price = 0, 0.0
         self.last: Plan | None = None
         self.estimates: list[float] = []  # of the gap, at each step with this preconditioner
 
     def due(self, point: Point, estimate: float, gap: Array, allowed: float) -> Plan | None:
         """Note one step's gap, and give the plan of the Hessians to build now, if any."""
         self.estimates.append(estimate)
-        if not self.enabled:
+        # Even a plan costs time, so none is made while the last one's price is far from due.
+        if not self.enabled or len(self.estimates) < self.price / 3:
             return None
         plan = Plan.at(self.design, point, gap, self.last, self.built)
-        price = plan.cost(point.margins.shape[1]) / self.step_cost + bool(self.built)
-        if not self._pays(price, max(gap.sum(), _BOUND_SLACK * estimate) / allowed):
+        self.price = plan.cost(point.margins.shape[1]) / self.step_cost + bool(self.built)
+        if not self._pays(self.price, max(gap.sum(), _BOUND_SLACK * estimate) / allowed):
             return None
         if self.built == _MAX_HESSIANS[self.design.dtype.itemsize]:
             raise PrecisionLimit
@@ -45,6 +46,7 @@ class Schedule:
     def restart(self, plan: Plan, estimate: float) -> None:
         """Note that Hessians were built, and the gap as they see it."""
         self.built, self.last, self.estimates = self.built + 1, plan, [estimate]
+        self.price = 0.0
 
     def _pays(self, price: float, excess: float) -> bool:
         """Whether to spend `price` steps, with a gap that is `excess` times too large."""
