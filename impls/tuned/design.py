@@ -94,10 +94,14 @@ class Design:
         if isinstance(taken, csr_array):
             taken = taken.toarray()
         if len(features) < taken.shape[1]:
-            taken = taken.take(features, axis=1, mode="clip")  # faster than checking bounds
-        block = np.empty((len(rows), 1 + len(features)), dtype)
+            columns = np.concatenate([[0], features])  # the first is a place for the ones
+            # "clip" is faster than checking the bounds.
+            block = taken.take(columns, axis=1, mode="clip").astype(dtype, copy=False)
+            block -= self.offset[columns].astype(self.dtype)
+        else:
+            block = np.empty((len(rows), 1 + len(features)), dtype)
+            np.subtract(taken, self.offset.astype(self.dtype), out=block[:, 1:])
         block[:, 0] = self.intercept
-        np.subtract(taken, self.offset[features].astype(self.dtype), out=block[:, 1:])
         return block
 
 

@@ -59,7 +59,7 @@ def lbfgs(
         try:
             if plan := schedule.due(point, total, gap, allowed):
                 precondition = precondition.refreshed(design, point, plan)
-                memory = Memory(*gradient.shape)
+                memory.clear()
                 direction = memory.direction(gradient, precondition, point.mass)
                 schedule.restart(plan, -float(np.vdot(gradient, direction)) / 2)
         except PrecisionLimit:

@@ -22,6 +22,10 @@ class Memory:
         self.r_inverse = np.zeros((classes, _MEMORY, _MEMORY))
         self.count = 0
 
+    def clear(self) -> None:
+        self.count = 0
+        self.r_inverse[:] = 0
+
     def add(self, s: Array, y: Array) -> None:
         slot, used = self.count % _MEMORY, min(self.count + 1, _MEMORY)
         self.count += 1
