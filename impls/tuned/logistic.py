@@ -4,7 +4,7 @@
     wide    the same problem on m features that span the rows, unless L-BFGS ends first
     other   L-BFGS in float32; in float64 where float32 cannot show that it has arrived
 
-docs/tuned-logistic.md explains each.
+docs/tuned.md explains each.
 """
 
 import math
