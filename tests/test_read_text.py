@@ -328,3 +328,13 @@ def test_damaged_text_gives_data_or_a_reason(read, edits):
         assert "cannot read it" not in str(error)  # the words of an unforeseen exception
     else:
         assert np.isfinite(data.X).all() and len(data.X) == len(data.y)
+
+
+@pytest.mark.parametrize("late", ["a" * 8, "a" * 40, "éééé", "aééééé"])
+def test_a_long_label_far_down_the_file_keeps_its_spelling(read, late):
+    assert read(f"{HEAD}{LONG}1,2,{late}\n3,4,{late}z\n").y[-2:].tolist() == [late, f"{late}z"]
+
+
+def test_a_label_in_another_encoding_far_down_the_file_is_refused(read):
+    with pytest.raises(InputError, match="not UTF-8"):
+        read(f"{HEAD}{LONG * 9}1,2,é\n".encode("latin-1"))

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +24,7 @@ _IDENTIFIER = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*|index|row(.?names?|.?numbe
 
 # For each feature column, the values that are one-hot encoded, or None if it holds numbers.
 Levels = list[list[Any] | None]
+Part = Callable[[slice], Array]  # gives some columns of a block of rows
 
 
 @dataclass(frozen=True)
@@ -45,16 +47,19 @@ def encode(table: Table, features: list[int], levels: Levels) -> Encoded:
     notes: list[str] = []
     if plain and table.matrix is not None and features == list(range(table.matrix.shape[1])):
         matrix = np.ascontiguousarray(table.matrix, np.float64).view()
+        complete = bool(np.isfinite(matrix).all())
     else:
         parts = [
-            table.columns[column].numbers
+            table.columns[column].numbers[:, None].__getitem__
             if values is None
             else _one_hot(table, column, values, notes)
             for column, values in zip(features, levels, strict=True)
         ]
-        matrix = _side_by_side(parts, starts)
+        matrix = np.empty((len(table.rows), starts[-1]))
+        complete = _fill(matrix, parts)
     gaps = {}
-    if not (finite := np.isfinite(matrix)).all():
+    if not complete:
+        finite = np.isfinite(matrix)
         matrix = np.where(finite, matrix, np.nan)
         whole = np.asarray(finite.all(axis=0))
         gaps = {j: ~finite[:, at] for j, at in zip(features, starts, strict=False) if not whole[at]}
@@ -97,30 +102,29 @@ def _identifier(table: Table, position: int, why: str) -> InputError:
     return table.error(0, position, f"{problem}; pass --drop {name}, or {other} to keep it")
 
 
-def _one_hot(table: Table, position: int, levels: list[Any], notes: list[str]) -> Array:
-    """(rows, levels), or one column for two levels. An unknown value gets zeros."""
+def _one_hot(table: Table, position: int, levels: list[Any], notes: list[str]) -> Part:
+    """A column for each level, or one for two levels. An unknown value gets zeros."""
     values, codes = table.columns[position].distinct
     found = positions(values, levels)
     if new := [value for value, at in zip(values, found, strict=True) if at < 0 and value != ""]:
         where = table.title(position)
         notes.append(f"Values of {where} not seen in training are all zeros: {listing(new)}.")
-    rows = (found[:, None] == np.arange(len(levels))[len(levels) == 2 :]).astype(np.float32)
+    rows = (found[:, None] == np.arange(len(levels))[len(levels) == 2 :]).astype(np.float64)
     rows[[value == "" for value in values]] = np.nan
-    return rows.take(codes, axis=0)
+    return lambda block: rows.take(codes[block], axis=0)
 
 
-def _side_by_side(parts: list[Array], starts: list[int]) -> Array:
-    matrix = np.empty((len(parts[0]), starts[-1]))
-    step = max(_BLOCK // starts[-1], 1024)
-    parts = [part.reshape(len(matrix), -1) for part in parts]
+def _fill(matrix: Array, parts: list[Part]) -> bool:
+    """Put the parts side by side. Returns whether all their values are finite."""
+    step = max(_BLOCK // matrix.shape[1], 1024)
 
-    def copy(row: int) -> None:
+    def copy(row: int) -> bool:
         block = slice(row, row + step)
-        np.concatenate([part[block] for part in parts], axis=1, out=matrix[block])
+        np.concatenate([part(block) for part in parts], axis=1, out=matrix[block])
+        return bool(np.isfinite(matrix[block]).all())
 
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:  # pandas reads in parallel too
-        list(pool.map(copy, range(0, len(matrix), step)))
-    return matrix
+        return False not in list(pool.map(copy, range(0, len(matrix), step)))
 
 
 def gap_error(table: Table, position: int, row: int, *, target: bool) -> InputError:

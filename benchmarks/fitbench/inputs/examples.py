@@ -128,7 +128,7 @@ def _rows(
     column, encoded = table.columns[roles.target], encode(table, roles.features, levels)
     if request.task == "classify":
         labels, y = column.distinct
-        absent = _absent_labels(column, roles.target in roles.categorical, classes).take(y)
+        absent = _absent_labels(column, roles.target in roles.categorical, classes)
     else:
         labels, y = [], np.array(column.numbers, np.float64)
         absent = ~np.isfinite(y)
@@ -152,11 +152,11 @@ def _rows(
 
 
 def _absent_labels(column: Column, forced: bool, classes: list[Any] | None) -> Array:
-    """Which distinct values are no label. NA is one among words, and not among numbers."""
+    """A mask of the rows with no label. NA is one among words, and not among numbers."""
     labels = column.distinct[0]
     worded = forced or column.categorical or not column.numeric
     blanks = {""} if worded else (MISSING_WORDS | {np.inf, -np.inf}) - set(classes or ())
-    return np.array([label in blanks for label in labels])
+    return column.rows_with([label in blanks for label in labels])
 
 
 def _check_gaps(table: Table, gaps: dict[int, Array], target: int, request: Request) -> list[str]:

@@ -74,8 +74,12 @@ class Column:
         """A mask of the empty cells."""
         if self.typed:
             return np.isnan(self.values)
-        words, codes = self.distinct
-        return np.array([word == "" for word in words], bool).take(codes)
+        return self.rows_with([word == "" for word in self.distinct[0]])
+
+    def rows_with(self, chosen: list[bool]) -> Array:
+        """A mask of the rows whose distinct value is chosen."""
+        codes = self.distinct[1]
+        return np.array(chosen).take(codes) if any(chosen) else np.zeros(len(codes), bool)
 
     def text(self, row: int) -> str:
         if self.typed:

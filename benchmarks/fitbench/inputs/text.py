@@ -21,6 +21,7 @@ from .table import Column, Table, array_of
 from .wording import count, quoted
 
 _SAMPLE_CHARS = 2**16
+_PACKED = np.dtype("S8")  # short text, read and compared as fast as a number
 
 
 def read_text(
@@ -45,15 +46,23 @@ def read_text(
         rows=np.empty(0),
         notes=(*top.notes, *(["Read with decimal commas."] if mark == "," else [])),
     )
-    settings = _settings(lines, delimiter, mark, top, _text_columns(outline, seen, request))
+    text = _text_columns(outline, seen, request)
     # pandas miscounts the rows to skip if they end in a bare CR or hold a quoted line break.
-    if path and file.newlines in ("\n", "\r\n") and "\n" not in "".join(chain(*sample[: top.skip])):
-        frame = _parse(path, top.width, 0, skiprows=top.skip, **settings)
-    else:
+    plain = file.newlines in ("\n", "\r\n") and "\n" not in "".join(chain(*sample[: top.skip]))
+
+    def parse(packed: set[int]) -> Any:
+        settings = _settings(lines, delimiter, mark, top, text, packed)
+        if path and plain:
+            return _parse(path, top.width, 0, skiprows=top.skip, **settings)
         file.seek(0)
         list(islice(split(file, delimiter), top.skip))
         most = int(size_limit() / 8 / top.width) + 1  # a stream is cut off just past the limit
-        frame = _parse(file, top.width, top.skip, nrows=most, **settings)
+        return _parse(file, top.width, top.skip, nrows=most, **settings)
+
+    short = {j for j in text if all(len(cell.encode()) < _PACKED.itemsize for cell in seen[j])}
+    packed = set() if _is_little(text, top) else short
+    if not _unpack(frame := parse(packed), packed):
+        frame = parse(set())
     table, suspects = _filled(outline, frame, list(seen), top.skip)
     file.seek(0)
     _check_widths(split(file, delimiter), suspects, seen)
@@ -117,23 +126,28 @@ def _text_columns(outline: Table, seen: dict[int, set[str]], request: Request) -
 
 
 def _settings(
-    lines: list[str], delimiter: str, mark: str | None, top: Top, text: set[int]
+    lines: list[str], delimiter: str, mark: str | None, top: Top, text: set[int], packed: set[int]
 ) -> dict[str, Any]:
     """Arguments of read_csv. What is left out here for speed, `Column` makes up for."""
     sample = "\n" + "".join(lines)
     blanks = ["", "NA", "NaN", "nan", *(word for word in ("?", "N/A", "NULL") if word in sample)]
     columns = range(top.width + 1)  # a spare one catches rows that are too long
-    # A converter is slow for its own column, and a dtype slows the gathering of all the others.
-    # The dtype "category" would turn 01 into 1.
-    as_text = "converters" if 30 * len(text) <= top.width else "dtype"
     return {
         "sep": r"\s+" if delimiter == WHITESPACE else delimiter,
         "decimal": mark or ".",
         "names": columns,
         "na_values": {column: [""] if column in text else blanks for column in columns},
         "skipinitialspace": f"{delimiter} " in sample or "\n " in sample,
-        as_text: dict.fromkeys(text, str),
+        # The dtype "category" would turn 01 into 1.
+        "converters" if _is_little(text, top) else "dtype": {
+            column: _PACKED if column in packed else str for column in text
+        },
     }
+
+
+def _is_little(text: set[int], top: Top) -> bool:
+    """A converter is slow for its own column, and a dtype slows the gathering of all the others."""
+    return 30 * len(text) <= top.width
 
 
 def _parse(source: Path | TextIO, width: int, passed: int, **settings: Any) -> Any:
@@ -162,6 +176,19 @@ def _parse(source: Path | TextIO, width: int, passed: int, **settings: Any) -> A
         raise
     check_size(len(frame), width)
     return frame
+
+
+def _unpack(frame: Any, packed: set[int]) -> bool:
+    """Turn these columns into text. False if a cell may have been cut short."""
+    import pandas as pd
+
+    for column in packed:
+        codes, found = pd.factorize(frame[column].to_numpy().view(np.uint64))
+        words = found.view(_PACKED).tolist()
+        if max(map(len, words), default=0) == _PACKED.itemsize:
+            return False
+        frame[column] = pd.Categorical.from_codes(codes, [word.decode() for word in words])
+    return True
 
 
 def _check_widths(
