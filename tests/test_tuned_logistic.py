@@ -78,9 +78,10 @@ def assert_meets_target(problem):
 
 # In these, a value of 999999 gives one row a curvature that hides most of the gap.
 HIDDEN_BY_AN_OUTLIER = [219, 346, 349, 469, 533, 592, 668, 933, 1995, 2476]
+ROUNDING_LOOKS_LIKE_A_FEATURE = 2126
 
 
-@pytest.mark.parametrize("seed", [*range(64), *HIDDEN_BY_AN_OUTLIER])
+@pytest.mark.parametrize("seed", [*range(64), *HIDDEN_BY_AN_OUTLIER, ROUNDING_LOOKS_LIKE_A_FEATURE])
 def test_meets_the_target_on_awkward_data(seed):
     assert_meets_target(awkward_problem(seed))
 

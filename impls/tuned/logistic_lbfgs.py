@@ -60,8 +60,8 @@ def lbfgs(
             if plan := schedule.due(point, total, gap, allowed):
                 precondition = precondition.refreshed(design, point, plan)
                 memory.clear()
-                direction = memory.direction(gradient, precondition, point.mass)
-                schedule.restart(plan, -float(np.vdot(gradient, direction)) / 2)
+                schedule.restart(plan)
+                continue  # fresh Hessians may show that the goal is met
         except PrecisionLimit:
             break
 

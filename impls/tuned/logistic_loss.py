@@ -21,8 +21,9 @@ import numpy as np
 
 from fitbench import Array
 
-# Beyond this margin a row's loss is nothing, and products of its `miss` would go denormal.
-_CERTAIN = {4: 40.0, 8: 300.0}  # by the size of a float
+# Beyond this margin a row's loss is nothing. With any less curvature, products would go denormal
+# in float32, and in float64 rounding would pass for a direction in which to descend.
+_CERTAIN = {4: 40.0, 8: 50.0}  # by the size of a float
 _FLAT = 0.15  # a line search ends where the slope has fallen to this share
 _MAX_TRIALS = 30
 

@@ -43,16 +43,15 @@ class Schedule:
             raise PrecisionLimit
         return plan
 
-    def restart(self, plan: Plan, estimate: float) -> None:
-        """Note that Hessians were built, and the gap as they see it."""
-        self.built, self.last, self.estimates = self.built + 1, plan, [estimate]
-        self.price = 0.0
+    def restart(self, plan: Plan) -> None:
+        """Note that Hessians were built."""
+        self.built, self.last, self.price, self.estimates = self.built + 1, plan, 0.0, []
 
     def _pays(self, price: float, excess: float) -> bool:
         """Whether to spend `price` steps, with a gap that is `excess` times too large."""
         steps = len(self.estimates) - 1
         if not steps:
-            return self.warm and price < 4
+            return self.warm and not self.built and price < 4
         if steps < price / 2:  # waiting costs little, and later Hessians are nearer the last ones
             return False
         span = max(1, steps // 2)

@@ -39,7 +39,7 @@ def transposed_height(thin: Array) -> int:
 def times_transpose(thin: Array, X: Array) -> Array:
     """thin·Xᵀ."""
     height = transposed_height(thin) // 16 * 16
-    if not (height and _pays_to_stack(thin, X)):
+    if len(thin) == 1 or not 0 < height < len(X):
         return thin @ X.T
     out, end = np.empty((len(thin), len(X)), X.dtype), len(X) - len(X) % height
     stack = X[:end].reshape(-1, height, X.shape[1])
@@ -52,16 +52,12 @@ def times(thin: Array, X: Array) -> Array:
     """thin·X."""
     height = SMALL_PRODUCT // (len(thin) * X.shape[1]) // 16 * 16
     # With shorter blocks, adding up the partial results would cost what was saved.
-    if height < 4 * len(thin) or not _pays_to_stack(thin, X):
+    if height < 4 * len(thin) or len(thin) == 1 or height >= len(X):
         return thin @ X
     end = len(X) - len(X) % height
     stack = X[:end].reshape(-1, height, X.shape[1])
     partial = _column_stack(thin[:, :end], height) @ stack
     return partial.sum(axis=0) + thin[:, end:] @ X[end:]
-
-
-def _pays_to_stack(thin: Array, X: Array) -> bool:
-    return len(thin) > 1 and len(thin) * X.size > SMALL_PRODUCT
 
 
 def _column_stack(array: Array, width: int) -> Array:
