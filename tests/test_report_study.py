@@ -51,6 +51,12 @@ def test_failures_are_charged_so_that_giving_up_does_not_pay(table):
     assert summary.loc["quitter", ["ran", "met", "won"]].tolist() == [3, 1, 0]
 
 
+def test_a_backend_that_ran_only_where_the_baseline_is_slow_does_not_lead(table):
+    large = case("tuned", 1), case("specialist", 2), case("plain", 100)
+    records = [comparison(case("tuned", 1), case("plain", 1.5)), comparison(*large, dataset="big")]
+    assert study.summary(table(records)).index.tolist() == ["tuned", "specialist", "plain"]
+
+
 def test_a_profile_tells_a_failure_from_a_skip(table):
     cases = case("a", 1), case("b", 3), failed("c"), failed("d", "skipped")
     slowdowns = study.slowdowns(table([comparison(*cases)]))

@@ -127,7 +127,8 @@ def summary(table: pd.DataFrame, baseline: str = "") -> pd.DataFrame:
     baseline = baseline or standing.sort_values(list(standing)).index[0]
     speedup = np.exp(logs.rsub(logs[baseline], axis=0).mean())
     ranked = counts.assign(speedup=speedup.where(counts.met > 0), baseline=baseline)
-    return ranked.sort_values("speedup", ascending=False, kind="stable")
+    # Speed-ups over different sets of problems cannot be ordered; distances from the fastest can.
+    return ranked.loc[standing.behind.reindex(ranked.index).sort_values(kind="stable").index]
 
 
 def seed_spread(table: pd.DataFrame) -> pd.DataFrame:
