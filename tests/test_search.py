@@ -42,3 +42,9 @@ def test_a_slow_backend_that_stops_improving_is_not_tried_for_ever():
     found, tried = run_search(Dial(is_count=False, slope=2), 1e-4, lambda _: 5.0, lambda _: 3.0)
     assert not found.met
     assert len(tried) == 3
+
+
+def test_a_near_miss_on_a_flat_stretch_is_not_given_up():
+    dial = Dial(is_count=False, slope=2)
+    found, _ = run_search(dial, 1e-5, lambda _: 1.0, lambda tol: 0.1 if tol > 3e-6 else -0.1)
+    assert found.met

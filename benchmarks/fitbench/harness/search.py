@@ -70,7 +70,9 @@ def _next_setting(dial: Dial, tried: list[Attempt]) -> float | None:
 
 def _more_effort(dial: Dial, tried: list[Attempt]) -> float | None:
     latest = tried[-1]
-    stalled = len(tried) > 2 and latest.distance > tried[-3].distance - 0.01
+    # Nearby settings often end on the same step, so only a distant one can show a stall.
+    distant = [a for a in tried[:-2] if dial.x(latest) - dial.x(a) > dial.longest_step / 3]
+    stalled = bool(distant) and latest.distance > distant[-1].distance - 0.01
     if latest.last or (stalled and latest.seconds > _CHEAP_S) or not 1e-20 < latest.setting < 1e8:
         return None
     setting = dial.setting(dial.x(latest) + _step(dial, tried, latest))
