@@ -42,7 +42,7 @@ def lbfgs(
     for step in range(schedule.max_steps):
         direction = memory.direction(gradient, precondition, point.mass)
         gap = estimate = -0.5 * np.vecdot(gradient, direction)
-        if not math.isfinite(total := np.add.reduce(estimate)):
+        if not math.isfinite(total := estimate.sum()):
             break
         # The objective and the bound cost time, so they wait until the estimate says "done".
         if total <= allowed or not goal.l2:

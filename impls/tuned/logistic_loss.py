@@ -140,11 +140,11 @@ def line_search(start: Point, direction: Array, change: Array, moving: Array) ->
         slope, bend = derivatives(point)
         unsettled = ~(np.abs(slope) <= flat)
         # Far past the minimum the line can be flat too. The objective tells, at a price.
-        faded = 2 * bend < first_bend
-        if np.count_nonzero(faded) and (past := faded & searching & ~unsettled & (slope > 0)).any():
+        past = searching & ~unsettled & (slope > 0) & (2 * bend < first_bend)
+        if past.any():
             unsettled |= past & (point.objective > start.objective)
         searching &= unsettled
-        if not np.count_nonzero(searching):
+        if not searching.any():
             return point
         low, high = np.where(slope < 0, length, low), np.where(slope < 0, high, length)
         length = np.where(searching, _bracketed(length - slope / bend, low, high), length)

@@ -1,8 +1,8 @@
-"""Delimited text. The first rows show how the file is laid out; pandas then reads it once."""
+"""Delimited text. The first rows show how the file is laid out; pandas then reads the rest."""
 
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import chain, islice, zip_longest
 from pathlib import Path
@@ -50,8 +50,8 @@ def read_text(
     # pandas miscounts the rows to skip if they end in a bare CR or hold a quoted line break.
     plain = file.newlines in ("\n", "\r\n") and "\n" not in "".join(chain(*sample[: top.skip]))
 
-    def parse(packed: set[int]) -> Any:
-        settings = _settings(lines, delimiter, mark, top, text, packed)
+    def parse(**types: dict[int, Any]) -> Any:
+        settings = _settings(lines, delimiter, mark, top, text) | types
         if path and plain:
             return _parse(path, top.width, 0, skiprows=top.skip, **settings)
         file.seek(0)
@@ -59,10 +59,7 @@ def read_text(
         most = int(size_limit() / 8 / top.width) + 1  # a stream is cut off just past the limit
         return _parse(file, top.width, top.skip, nrows=most, **settings)
 
-    short = {j for j in text if all(len(cell.encode()) < _PACKED.itemsize for cell in seen[j])}
-    packed = set() if _is_little(text, top) else short
-    if not _unpack(frame := parse(packed), packed):
-        frame = parse(set())
+    frame = _keeping_text(parse, {column: seen[column] for column in text}, top.width)
     table, suspects = _filled(outline, frame, list(seen), top.skip)
     file.seek(0)
     _check_widths(split(file, delimiter), suspects, seen)
@@ -126,7 +123,7 @@ def _text_columns(outline: Table, seen: dict[int, set[str]], request: Request) -
 
 
 def _settings(
-    lines: list[str], delimiter: str, mark: str | None, top: Top, text: set[int], packed: set[int]
+    lines: list[str], delimiter: str, mark: str | None, top: Top, text: set[int]
 ) -> dict[str, Any]:
     """Arguments of read_csv. What is left out here for speed, `Column` makes up for."""
     sample = "\n" + "".join(lines)
@@ -138,16 +135,19 @@ def _settings(
         "names": columns,
         "na_values": {column: [""] if column in text else blanks for column in columns},
         "skipinitialspace": f"{delimiter} " in sample or "\n " in sample,
-        # The dtype "category" would turn 01 into 1.
-        "converters" if _is_little(text, top) else "dtype": {
-            column: _PACKED if column in packed else str for column in text
-        },
     }
 
 
-def _is_little(text: set[int], top: Top) -> bool:
-    """A converter is slow for its own column, and a dtype slows the gathering of all the others."""
-    return 30 * len(text) <= top.width
+def _keeping_text(parse: Callable[..., Any], text: dict[int, set[str]], width: int) -> Any:
+    """The frame, with these columns as text. `text` has the cells of each that were sampled."""
+    # A converter is slow for its own column, and a dtype slows the gathering of all the others.
+    # The dtype "category" would turn 01 into 1.
+    strings = dict.fromkeys(text, str)
+    if 30 * len(text) <= width:
+        return parse(converters=strings)
+    short = {j for j in text if all(len(cell.encode()) < _PACKED.itemsize for cell in text[j])}
+    frame = parse(dtype=strings | dict.fromkeys(short, _PACKED))
+    return frame if _unpack(frame, short) else parse(dtype=strings)
 
 
 def _parse(source: Path | TextIO, width: int, passed: int, **settings: Any) -> Any:

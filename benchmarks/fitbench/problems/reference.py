@@ -105,12 +105,12 @@ def _newton(basis: Array, penalty: Array, signs: Array) -> tuple[float, float]:
     """One class's least Σ log-loss + ‖P·u‖² / 2, or NaN if it has none; and the last decrement."""
     scores, shrunk = np.zeros(len(basis)), np.zeros(len(penalty))  # B·u and P·u
     value, slope = log_loss(scores, signs)
-    turned = False
+    ridge, turned = penalty.T @ penalty, False
     for _ in range(500):
         if not penalty.any() and (scores * signs > 0).all():
             return math.nan, 0.0
         errors = slope()
-        gradient, hessian = errors @ basis + shrunk @ penalty, _hessian(basis, penalty, errors)
+        gradient, hessian = errors @ basis + shrunk @ penalty, _hessian(basis, ridge, errors)
         step = -np.linalg.solve(hessian, gradient)
         decrement = -gradient @ step  # near the optimum, twice the distance to it
         if decrement <= _NEWTON_GAP * value:
@@ -126,18 +126,24 @@ def _newton(basis: Array, penalty: Array, signs: Array) -> tuple[float, float]:
         (scores, shrunk), value = trial, lower
         # As an outlier's curvature fades, the coordinates that it set stop suiting the other rows.
         # They are changed only once, as each change magnifies their rounding.
-        factor = np.linalg.cholesky(hessian + 1e-13 * hessian.trace() * np.eye(len(hessian)))
-        if not turned and factor.diagonal().min() < _LEAST_PIVOT * factor.diagonal().max():
-            turn = np.linalg.inv(factor).T
-            basis, penalty, turned = basis @ turn, penalty @ turn, True
+        if not turned and (turn := _better_coordinates(hessian)) is not None:
+            basis, penalty = basis @ turn, penalty @ turn
+            ridge, turned = penalty.T @ penalty, True
     return value, decrement
 
 
-def _hessian(basis: Array, penalty: Array, errors: Array) -> Array:
+def _better_coordinates(hessian: Array) -> Array | None:
+    """The change that makes an ill-conditioned Hessian nearly the identity; None if it is fine."""
+    factor = np.linalg.cholesky(hessian + 1e-13 * hessian.trace() * np.eye(len(hessian)))
+    pivots = factor.diagonal()
+    return np.linalg.inv(factor).T if pivots.min() < _LEAST_PIVOT * pivots.max() else None
+
+
+def _hessian(basis: Array, ridge: Array, errors: Array) -> Array:
     weights = np.abs(errors) * (1 - np.abs(errors))
     # Leaving out certain rows only shrinks the Hessian, which makes the stopping test stricter.
     uncertain = np.flatnonzero(weights > 1e-18 * weights.max())
-    hessian = penalty.T @ penalty
+    hessian = ridge.copy()
     for rows in np.array_split(uncertain, len(uncertain) // 4096 + 1):
         scaled = basis[rows] * np.sqrt(weights[rows, None])
         hessian += scaled.T @ scaled
