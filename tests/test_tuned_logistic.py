@@ -10,7 +10,7 @@ from scipy.io import loadmat
 
 import fitbench
 from fitbench import LogisticProblem
-from fitbench.impls.tuned.design import Design
+from fitbench.impls.tuned._lbfgs.copies import single_precision
 from fitbench.impls.tuned.logistic import tuned_logistic
 from fitbench.problems.reference import reference
 
@@ -174,8 +174,8 @@ def test_extra_memory_is_about_one_float32_copy():
 def test_float32_products_match_the_centred_matrix(outputs, density, offset):
     random = np.random.default_rng(5)
     X = random.random((3001, 90)) * (random.random((3001, 90)) < density) + offset
-    design = Design.of(X, intercept=True).to_float32(outputs)
-    A = np.column_stack([np.ones(len(X)), X - design.centre])
+    design = single_precision(X, outputs, intercept=True, l2=1)
+    A = np.column_stack([np.ones(len(X)), X - design.columns.centre])
     weights = random.standard_normal((outputs, 91))
     per_row = random.standard_normal((outputs, len(X)), dtype=np.float32)
     np.testing.assert_allclose(design.scores(weights), weights @ A.T, atol=1e-4)

@@ -16,7 +16,7 @@ from scipy.linalg import blas, get_blas_funcs
 from fitbench import Array, LinearProblem
 
 from .linear_cholesky import square
-from .products import CACHE_ITEMS
+from .sizes import CACHE_ITEMS
 
 NARROW = 24  # with fewer features, gemm beats syrk, and a cast to float32 costs what it saves
 SHIFT_ROWS = 128

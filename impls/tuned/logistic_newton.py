@@ -1,6 +1,6 @@
 """Newton's method in float64, for problems so small that the count of NumPy calls sets the time.
 
-logistic_loss.py states the formulas. All classes share one step length.
+logistic_goal.py states the formulas. All classes share one step length.
 """
 
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from scipy.linalg.lapack import dposv
 
 from fitbench import Array
 
-from .logistic_loss import Goal, base_rates, log_loss
+from .logistic_goal import Goal, base_rates
 
 _MAX_STEPS = 50
 _LEAST_PIVOT = {4: 1e-3, 8: 1e-10}  # as a share of the Hessian's diagonal, by the size of a float
@@ -21,9 +21,11 @@ def is_small(m: int, d: int, classes: int) -> bool:
     return d < 100 and classes * m * (d + 8) ** 2 < 2e7
 
 
-def newton(X: Array, centre: Array, signs: Array, goal: Goal) -> tuple[Array, bool]:
-    """The weights reached, and whether they meet the goal."""
+def newton(X: Array, signs: Array, goal: Goal) -> tuple[Array, Array] | None:
+    """The coefficients and the intercepts; None if they do not meet the goal."""
     m, d = X.shape
+    # Measured from one row, a constant column is exactly zero.
+    centre = (X[0] + np.full(m, 1 / m) @ (X - X[0])) * goal.intercept
     columns = np.empty((1 + d, m))  # Aᵀ
     columns[0] = goal.intercept
     np.subtract(X.T, centre[:, None], out=columns[1:])
@@ -34,7 +36,7 @@ def newton(X: Array, centre: Array, signs: Array, goal: Goal) -> tuple[Array, bo
 
     def evaluate(weights: Array) -> tuple[float, Array, Array]:
         margins = weights @ columns * signs
-        return log_loss(margins).sum() + np.vdot(weights * ridge, weights) / 2, weights, margins
+        return _log_loss(margins).sum() + np.vdot(weights * ridge, weights) / 2, weights, margins
 
     objective, weights, margins = evaluate(base_rates(signs, d, goal.intercept))
     for _ in range(_MAX_STEPS):
@@ -52,12 +54,20 @@ def newton(X: Array, centre: Array, signs: Array, goal: Goal) -> tuple[Array, bo
             # that share, so it leaves under decrement·reach² of the gap.
             reach = np.abs(step @ columns).max()
             if reach < 0.5 and decrement * reach**2 <= allowed:
-                return weights + step, True
+                return goal.layer(weights + step, centre)
             if 1e6 * decrement <= allowed:  # an outlier's curvature could have hidden the gap
-                return weights, True
+                return goal.layer(weights, centre)
         objective, weights, margins = _search(evaluate, weights, step, objective, decrement)
         goal.offer(weights, centre)
-    return weights, False
+    return None
+
+
+def _log_loss(margins: Array) -> Array:
+    """log(1 + exp(-margins)), without overflow."""
+    surprise = -margins
+    loss = np.minimum(surprise, 40)
+    np.log1p(np.exp(loss, out=loss), out=loss)
+    return np.maximum(loss, surprise, out=loss)
 
 
 def _solve(columns: Array, miss: Array, penalty: Array, vectors: Array) -> Array | None:

@@ -17,7 +17,7 @@ import numpy as np
 
 from fitbench import Array, NetworkProblem
 
-from .products import CACHE_ITEMS
+from .sizes import CACHE_ITEMS
 
 SAMPLE_ROWS = 512
 NARROW = 128  # features; up to here, all the axes are found

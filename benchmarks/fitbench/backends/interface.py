@@ -35,6 +35,7 @@ class Info:
     variants: tuple[dict[str, Any], ...] = ()
     imports: tuple[str, ...] = ()
     install: str = ""
+    compiles: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ def backend(
     variants: Sequence[Mapping[str, Any]] = (),
     imports: Sequence[str] = (),
     install: str = "",
+    compiles: bool = False,
 ) -> Callable[[Callable[..., Any]], Backend]:
     """Declare `function(problem, **params)` as a backend.
 
@@ -69,6 +71,7 @@ def backend(
         limits a set to some of the models.
     imports: modules to load before the clock starts. If one is missing, the case is skipped
         and its message gives the `install` command.
+    compiles: its first call may compile code, and so gets more time than `--timeout`.
     """
     models = (models,) if isinstance(models, str) else tuple(models)
     for model in models:
@@ -88,6 +91,7 @@ def backend(
             variants=tuple(map(dict, variants)),
             imports=tuple(imports),
             install=install,
+            compiles=compiles,
         )
         return Backend(info, function, module)
 

@@ -7,12 +7,12 @@ import numpy as np
 from fitbench import Array
 
 from .design import Design
-from .logistic_hessian import Plan, PrecisionLimit
-from .logistic_loss import Point
+from .hessian import Plan, PrecisionLimit
+from .loss import Point
 
 _MAX_STEPS = 5000
-_MAX_HESSIANS = {4: 24, 8: 80}  # by the size of a float
-_BOUND_SLACK = 10  # the usual ratio of the bound on the gap to its estimate
+_MAX_HESSIANS = {4: 24, 8: 200}  # by the size of a float
+BOUND_SLACK = 10  # the usual ratio of the bound on the gap to its estimate
 _STEPS_AFTER = 3  # that a fit still takes with new Hessians
 
 
@@ -20,9 +20,9 @@ class Schedule:
     """Weighs the steps that remain, at the present rate, against the price of Hessians."""
 
     def __init__(self, design: Design, classes: int, warm: bool, budget: float) -> None:
-        m, d = design.matrix.shape
+        m, d = design.shape
         # Two products, some twenty sweeps over the margins and weights, and NumPy's overhead.
-        self.step_cost = 2 * design.product_cost(classes) + 250 * classes * (m + d) + 5e6
+        self.step_cost = 2 * design.product_cost(classes) + 60 * classes * m + 300 * classes * d + 2e6
         self.max_steps = int(min(_MAX_STEPS, 1 + budget / self.step_cost))
         self.design, self.warm, self.enabled = design, warm, budget == math.inf
         self.built, self.price = 0, 0.0
@@ -36,8 +36,8 @@ class Schedule:
         if not self.enabled or len(self.estimates) < self.price / 3:
             return None
         plan = Plan.at(self.design, point, gap, self.last, self.built)
-        self.price = plan.cost(point.margins.shape[1]) / self.step_cost + bool(self.built)
-        if not self._pays(self.price, max(gap.sum(), _BOUND_SLACK * estimate) / allowed):
+        self.price = plan.cost(self.design.shape[0]) / self.step_cost + bool(self.built)
+        if not self._pays(self.price, max(gap.sum(), BOUND_SLACK * estimate) / allowed):
             return None
         if self.built == _MAX_HESSIANS[self.design.dtype.itemsize]:
             raise PrecisionLimit

@@ -4,6 +4,7 @@ The optimum lies in the span of the centred rows. With Q an orthonormal basis of
 X - centre = L·Qᵀ, and weights v on the m columns of L have the scores and the penalty of w = Q·v.
 """
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
@@ -12,8 +13,8 @@ import numpy as np
 
 from fitbench import Array
 
+from .._kernels.triangular import solve_upper
 from .design import Design
-from .logistic_factor import invert_cholesky
 
 _BLOCK_ITEMS = 2**18
 _JITTER = 1e-14  # centring makes the rows' Gram matrix singular
@@ -33,17 +34,16 @@ class RowSpace:
 
     @classmethod
     def of(cls, design: Design, l2: float) -> Self:
-        X, centre = design.matrix, design.centre
+        X, centre = design.matrix, design.columns.centre
         gram = _row_gram(X, centre)
         trace = gram.trace()
         if l2 > _LEAST_PENALTY * trace > 0:
             gram += _JITTER * trace * np.eye(len(X))
-            inverse = np.zeros_like(gram)
-            if invert_cholesky(gram, inverse):
-                factor = np.linalg.cholesky(gram)
-                return cls(factor, centre, lambda v: _combine(v @ inverse, X, centre))
+            with contextlib.suppress(np.linalg.LinAlgError):
+                L = np.linalg.cholesky(gram)
+                return cls(L, centre, lambda v: _combine(_times_inverse(v, L), X, centre))
         # Slower, but it does not square the condition number.
-        if design.intercept:
+        if design.columns.intercept:
             centre = np.median(X, axis=0)  # an outlier in the mean would round the other rows
         centred = X - centre
         lengths = np.linalg.norm(centred, axis=0)
@@ -57,6 +57,14 @@ class RowSpace:
         """A fit to the coordinates, as a fit to the features."""
         coef = self.to_features(coef)
         return coef, intercept - coef @ self.centre
+
+
+def _times_inverse(vectors: Array, L: Array) -> Array:
+    """vectors·L⁻¹."""
+    out, U = np.empty(vectors.shape), L.T.copy()
+    for x, vector in zip(out, vectors, strict=True):
+        solve_upper(U, x, vector.copy())
+    return out
 
 
 def _column_blocks(X: Array) -> list[slice]:

@@ -1,0 +1,64 @@
+"""The innermost loops of float32 products, with their sums held in registers.
+
+LLVM does not find this form by itself. Python's `for` runs once, as the code is written, and so
+unrolls; `code.loop` is a loop in that code. Rows are read in whole vectors, past their ends.
+"""
+
+from typing import Any
+
+from numba import types
+from numba.extending import intrinsic
+
+from .vectors import LANES, REGISTERS, Code, Matrix, written_by
+
+HEIGHT = 4  # rows of the result in a tile
+ACROSS = REGISTERS // 8  # vectors of it: the sums take half of the registers
+_AHEAD_ROWS, _AHEAD_ITEMS = 4, 1536  # so much of X is on its way to the cache
+
+
+@intrinsic
+def add_tile(typing: Any, out: Any, left: Any, right: Any, factor: Any) -> Any:
+    """out += factor·left·right, for at most HEIGHT rows of at most ACROSS whole vectors."""
+    return written_by(_add_tile, out, left, right, types.float32)
+
+
+def _add_tile(code: Code, out: Matrix, left: Matrix, right: Matrix, factor: Any) -> None:
+    def write(height: int, columns: range) -> None:
+        sums = {(i, j): code.zero() for i in range(height) for j in columns}
+        with code.loop(right.shape[0]) as depth:
+            vectors = {j: right.vector(depth, j) for j in columns}
+            for i, j in sums:
+                code.add_to(sums[i, j], code.spread(left.item(i, depth)), vectors[j])
+        for i, j in sums:
+            total = code.builder.load(sums[i, j])
+            out.put(i, j, code.multiply_add(code.spread(factor), total, out.vector(i, j)))
+
+    for height in range(1, HEIGHT + 1):
+        with code.when(out.shape[0], "==", height):
+            for width in range(LANES, ACROSS * LANES + 1, LANES):
+                with code.when(out.shape[1], "==", width):
+                    write(height, range(0, width, LANES))
+
+
+@intrinsic
+def dot_tiles(typing: Any, out: Any, thin: Any, bias: Any, X: Any) -> Any:
+    """out = thin·Xᵀ + bias, for at most ACROSS rows of whole vectors, and 4 or more rows of X."""
+    return written_by(_dot_tiles, out, thin, bias, X)
+
+
+def _dot_tiles(code: Code, out: Matrix, thin: Matrix, bias: Matrix, X: Matrix) -> None:
+    def write(height: int, row: Any) -> None:
+        sums = [[code.zero() for _ in range(4)] for _ in range(height)]
+        with code.loop(thin.shape[1], LANES) as column:
+            weights = [thin.vector(i, column) for i in range(height)]
+            for j in range(4):
+                x = X.vector(code.index(row, j), column)
+                X.prefetch(code.index(row, j + _AHEAD_ROWS), code.index(column, _AHEAD_ITEMS))
+                for i in range(height):
+                    code.add_to(sums[i][j], weights[i], x)
+        for i in range(height):
+            out.put(i, row, code.builder.fadd(code.totals(sums[i]), code.spread(bias.item(i), 4)))
+
+    for height in range(1, ACROSS + 1):
+        with code.when(thin.shape[0], "==", height), code.loop(X.shape[0], 4) as row:
+            write(height, code.at_most(row, code.index(X.shape[0], -4)))  # the last tile overlaps

@@ -1,0 +1,1 @@
+"""Logistic regression by preconditioned L-BFGS. Importing it loads Numba."""

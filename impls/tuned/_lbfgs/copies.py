@@ -1,0 +1,130 @@
+"""Makes the float32 copy of X, dense or sparse, and takes the columns' moments on the way.
+
+The copy is of X - shift, so that an offset does not use up float32's digits. Each column's shift
+is the median of three of its values: exact if it is constant, and zero if it is mostly zeros.
+"""
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+from scipy.sparse import csr_array
+
+from fitbench import Array
+
+from .._kernels import kernel
+from .._kernels.products import padded, whole_vectors
+from .._kernels.vectors import prefetch
+from .design import READ_COST, SPARSE_COST, Columns, DenseDesign, Design, DoubleDesign, SparseDesign
+
+_SURVEY_ROWS = 16
+_FEW_ITEMS = 2**18  # dense products with so few are quicker than calling SciPy
+_AHEAD_ITEMS = 1024
+_OUTLYING_SHARE = 1 / 16  # of a column's sum of squares
+
+
+def single_precision(X: Array, outputs: int, intercept: bool, l2: float) -> Design:
+    """The design in the form whose products are fastest."""
+    m, d = X.shape
+    shift, moments = np.zeros(d), np.zeros((3, d))
+    if intercept:
+        _median(shift, X[m // 7], X[m // 2], X[-1])
+    sparse = _sparse_copy(X, shift, moments, outputs)
+    matrix = _dense_copy(X, shift, moments) if sparse is None else sparse
+    mean = moments[0] * (intercept / m)
+    variance = np.maximum(moments[1] / m - mean**2, 0)
+    columns, outliers = Columns(intercept, shift, mean, variance), _outliers(X, shift, moments, l2)
+    if sparse is not None:
+        return SparseDesign(sparse, columns, outliers)
+    if m < 4:  # too few rows for a tile
+        return DoubleDesign(X, columns, outliers)
+    return DenseDesign(matrix, columns, outliers, outputs)
+
+
+def _outliers(X: Array, shift: Array, moments: Array, l2: float) -> Array:
+    """The rows with a value that dwarfs both the penalty and the rest of its column."""
+    _, squares, peaks = moments
+    limits = np.maximum(squares * _OUTLYING_SHARE, 100 * l2)
+    if not (peaks > limits).any():
+        return np.zeros(0, np.intp)
+    found = np.empty(len(X), bool)
+    _mark_beyond(found, X, shift, limits)
+    return found.nonzero()[0]
+
+
+def _dense_copy(X: Array, shift: Array, moments: Array) -> Array:
+    m, d = X.shape
+    # Rows that start on a cache line are faster to read, but are not worth much memory.
+    out = padded(m, whole_vectors(d) if whole_vectors(d) <= 1.25 * d else d, zeroed=False)
+    _copy_all(out, X, shift, *moments)
+    return out
+
+
+def _sparse_copy(X: Array, shift: Array, moments: Array, outputs: int) -> csr_array | None:
+    """None if it would not be clearly faster than a dense copy."""
+    most = max(READ_COST, outputs) / (SPARSE_COST * outputs) / 2  # as a share of the items
+    if X.size <= _FEW_ITEMS or np.mean(X[:: 1 + len(X) // _SURVEY_ROWS] != shift) > most:
+        return None
+    room = min(int(2 * most * X.size) + X.shape[1], 2**31 - 1)
+    values, columns = np.empty(room, np.float32), np.empty(room, np.int32)
+    starts = np.zeros(1 + len(X), np.int32)
+    if not _copy_non_zeros(values, columns, starts, X, shift, moments):
+        moments[:] = 0
+        return None
+    return csr_array((values[: starts[-1]], columns[: starts[-1]], starts), shape=X.shape)
+
+
+@kernel
+def _median(out: Array, a: Array, b: Array, c: Array) -> None:
+    for j in range(len(out)):
+        out[j] = max(min(a[j], b[j]), min(max(a[j], b[j]), c[j]))
+
+
+@kernel
+def _copy_all(out: Array, X: Array, shift: Array, sums: Array, squares: Array, peaks: Array) -> None:
+    m, d = X.shape
+    for i in range(m):
+        for j in range(0, d, 8):
+            prefetch(X, i, j + _AHEAD_ITEMS)
+        for j in range(d):
+            value = X[i, j] - shift[j]
+            out[i, j] = value
+            sums[j] += value
+            squares[j] += value * value
+            peaks[j] = max(peaks[j], value * value)
+        for j in range(d, out.shape[1]):
+            out[i, j] = 0
+
+
+@kernel
+def _copy_non_zeros(
+    values: Array, columns: Array, starts: Array, X: Array, shift: Array, moments: Array
+) -> bool:
+    """False if there is no room."""
+    count, d = 0, X.shape[1]
+    for i in range(len(X)):
+        if count + d > len(values):
+            return False
+        for start in range(0, d, 64):
+            for j in range(0, 64, 8):
+                prefetch(X, i, start + j + _AHEAD_ITEMS)
+            row, zero, found = X[i, start : start + 64], shift[start:], np.uint64(0)
+            for j in range(len(row)):  # one bit for each item, which LLVM can vectorise
+                found |= np.uint64(row[j] != zero[j]) << np.uint64(j)
+            while found:
+                j = np.uintp(start + np.intp(trailing_zeros(found)))
+                value = X[i, j] - shift[j]
+                values[count], columns[count] = value, j
+                moments[0, j] += value
+                moments[1, j] += value * value
+                moments[2, j] = max(moments[2, j], value * value)
+                found, count = found & (found - np.uint64(1)), count + 1
+        starts[i + 1] = count
+    return True
+
+
+@kernel
+def _mark_beyond(found: Array, X: Array, shift: Array, limits: Array) -> None:
+    for i in range(len(X)):
+        beyond = False
+        for j in range(len(limits)):
+            beyond |= (X[i, j] - shift[j]) ** 2 > limits[j]
+        found[i] = beyond

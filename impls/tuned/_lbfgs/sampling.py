@@ -1,0 +1,43 @@
+"""Fair samples of the rows, which need no random numbers."""
+
+import numpy as np
+
+from fitbench import Array
+
+from .._kernels import kernel
+
+
+def lottery(count: int) -> Array:
+    """Evenly spread tickets in [0, 1): rows with a ticket under p are a fair sample of share p.
+
+    They are multiples of the golden ratio, which fall in step with no period in the data.
+    """
+    tickets = np.arange(count, dtype=np.uint32)
+    tickets *= np.uint32(2654435769)
+    return np.multiply(tickets, 2.0**-32, dtype=np.float32)
+
+
+def draw(importance: Array, wanted: int, tickets: Array) -> tuple[Array, Array]:
+    """About `wanted` rows, drawn in proportion to their importance; and the chance of each."""
+    if wanted >= len(importance):
+        return np.arange(len(importance)), np.ones_like(importance)
+    rows, chances = np.empty(len(importance), np.intp), np.empty_like(importance)
+    count = _draw(rows, chances, importance, wanted, tickets)
+    return rows[:count], chances[:count]
+
+
+@kernel
+def _draw(rows: Array, chances: Array, importance: Array, wanted: int, tickets: Array) -> int:
+    one, scale = np.float32(1), np.float32(1)
+    for _ in range(3):  # later rounds hand out what the cap at 1 took away
+        total = np.float32(0)
+        for i in range(len(importance)):
+            total += min(importance[i] * scale, one)
+        scale *= np.float32(wanted / total)
+    count = np.uintp(0)
+    for i in range(len(importance)):  # without a branch, which would often be mispredicted
+        rows[count] = i
+        count += np.uintp(tickets[i] < importance[i] * scale)
+    for at in range(count):
+        chances[at] = min(importance[rows[at]] * scale, one)
+    return count

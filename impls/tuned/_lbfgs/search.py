@@ -1,0 +1,97 @@
+"""The search along a line. Scores are linear in the weights, so it needs no pass over X."""
+
+import math
+
+from fitbench import Array
+
+from .._kernels import kernel, step
+from .._kernels.triangular import add_multiple, dot
+from .loss import Point, along, loss_along
+
+_FLAT = 0.15  # a search ends where the slope has fallen to this share
+_MAX_TRIALS = 30
+
+
+def line_search(
+    point: Point, classes: Array, gradient: Array, direction: Array, change: Array
+) -> Array:
+    """Move each of `classes` to near its lowest point along `direction`; returns the lengths.
+
+    `change` is what one unit of `direction` adds to the scores. Both have a row for each of
+    `classes`, and so has `point.residual` afterwards.
+    """
+    lengths = gradient[classes, 0]
+    rows = point.signs, point.scores, point.residual, point.curvature, point.mass
+    _search_all(lengths, classes, point.weights, point.ridge, gradient, direction, change, *rows)
+    return lengths
+
+
+@kernel
+def _search_all(
+    lengths: Array,
+    classes: Array,
+    weights: Array,
+    ridge: Array,
+    gradient: Array,
+    direction: Array,
+    change: Array,
+    signs: Array,
+    scores: Array,
+    residual: Array,
+    curvature: Array,
+    mass: Array,
+) -> None:
+    for at, k in enumerate(classes):
+        lean = stiffness = 0.0  # the penalty's slope and bend
+        for j in range(len(ridge)):
+            lean += ridge[j] * direction[at, j] * weights[k, j]
+            stiffness += ridge[j] * direction[at, j] * direction[at, j]
+        rows = signs[k], scores[k], change[at], residual[at], curvature[k]
+        length, mass[k] = _search(dot(gradient[k], direction[at]), lean, stiffness, *rows)
+        add_multiple(weights[k], length, direction[at])
+        add_multiple(scores[k], scores.dtype.type(length), change[at])
+        lengths[at] = length
+
+
+@step
+def _search(
+    first_slope: float,
+    lean: float,
+    stiffness: float,
+    signs: Array,
+    scores: Array,
+    change: Array,
+    residual: Array,
+    curvature: Array,
+) -> tuple[float, float]:
+    """The length, and the mass there, by Newton's method inside a bracket.
+
+    Late in a fit, its first trial is accepted.
+    """
+    first_bend = change.dtype.type(0)
+    for i in range(len(change)):
+        first_bend += curvature[i] * change[i] * change[i]
+    first_bend += stiffness
+    length, low, high = -first_slope / first_bend, 0.0, math.inf
+    for trial in range(_MAX_TRIALS + 1):
+        last = trial == _MAX_TRIALS or not first_slope < 0
+        length = low if last else length
+        slope, bend, mass = along(signs, scores, change, length, residual, curvature)
+        slope, bend = slope + lean + length * stiffness, bend + stiffness
+        settled = abs(slope) <= -_FLAT * first_slope
+        # Far past the minimum the line can be flat too. The objective tells, at a price.
+        if settled and slope > 0 and 2 * bend < first_bend:
+            rise = loss_along(signs, scores, change, length) - loss_along(signs, scores, change, 0.0)
+            settled = not rise + length * (lean + length * stiffness / 2) > 0
+        if settled or last:
+            break
+        low, high = (length, high) if slope < 0 else (low, length)
+        length = _bracketed(length - slope / bend, low, high)
+    return length, mass
+
+
+@step
+def _bracketed(guess: float, low: float, high: float) -> float:
+    """`guess` if it is inside the bracket and no wild leap; else a point that is."""
+    middle = min(math.sqrt(low * high), 10 * low) if low > 0 else high / 4
+    return guess if low < guess < min(high, 4 * middle) else middle
