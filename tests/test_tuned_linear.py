@@ -99,7 +99,7 @@ def test_a_nearly_repeated_column_is_not_dropped_like_a_repeated_one():
 @pytest.mark.parametrize("noise", [0, 0.3])
 @pytest.mark.parametrize("offset", [0, 100])
 def test_each_fast_method_is_enough_for_ordinary_data(noise, offset):
-    tall, wide = normal(12_000, 25), normal(60, 800)
+    tall, wide = normal(20_000, 200), normal(60, 800)
     tall, wide = (make(X + offset, noisy_line(X, noise), l2=noise) for X in (tall, wide))
     assert gap(tall, solve_normal(tall, np.float32)) <= 1e-6
     assert gap(tall, solve_sampled(tall, 3)) <= 1e-6
@@ -108,16 +108,16 @@ def test_each_fast_method_is_enough_for_ordinary_data(noise, offset):
 
 @pytest.mark.parametrize("factor", [1e-3, 0.5, 3, 1e3])
 def test_a_misleading_sample_never_gives_a_wrong_answer(factor):
-    X = normal(30_000, 25)
-    X[::7, :3] *= factor
+    X = normal(20_000, 200)
+    X[::3, :3] *= factor
     problem = make(X, noisy_line(X))
-    weights = solve_sampled(problem, 7)
+    weights = solve_sampled(problem, 3)
     assert weights is None or gap(problem, weights) <= 1e-6
 
 
-def test_sampling_is_for_very_tall_data_alone():
-    assert best_stride(1_000_000, 100)
-    assert not any(best_stride(*shape) for shape in [(1000, 100), (3000, 2000), (10**6, 2)])
+def test_sampling_is_for_very_tall_data_with_many_features():
+    assert best_stride(1_000_000, 500)
+    assert not any(best_stride(*shape) for shape in [(1000, 100), (3000, 2000), (10**6, 50)])
 
 
 @pytest.mark.parametrize("near_duplicate", [False, True])
@@ -126,6 +126,7 @@ def test_needs_less_memory_than_a_float32_copy(near_duplicate):
     if near_duplicate:  # which takes it through every method, down to QR
         X[:, 0] = X[:, 1] + 1e-9 * X[:, 0]
     problem = make(X + 50, noisy_line(X))
+    tuned_linear(problem)  # compiling takes memory too
     tracemalloc.start()
     tuned_linear(problem)
     peak = tracemalloc.get_traced_memory()[1]

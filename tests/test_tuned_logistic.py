@@ -160,6 +160,7 @@ def test_checkpoints_descend_and_change_nothing(shape):
 
 def test_extra_memory_is_about_one_float32_copy():
     problem = problem_of(*labelled(np.random.default_rng(4), 40000, 200))
+    tuned_logistic(problem)  # compiling takes memory too
     tracemalloc.start()
     try:
         tuned_logistic(problem)

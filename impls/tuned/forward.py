@@ -16,7 +16,7 @@ from .forward_float32 import float32_labels
 FEW_PRODUCTS = 1_500_000  # m·n·h; under this, preparing for float32 costs more than it saves
 
 
-@backend("tuned", models=["forward"])
+@backend("tuned", models=["forward"], compiles=True)
 def tuned_forward(problem: ForwardProblem) -> Array:
     """Float32 in cache-sized blocks, with close calls checked in float64."""
     X, theta1, theta2 = problem.X, problem.theta1, problem.theta2

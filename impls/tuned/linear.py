@@ -27,7 +27,7 @@ SMALL = 30_000  # values in X; under this, QR is done before the other methods h
 SMALL_WIDE = 50  # likewise, in features, for wide X
 
 
-@backend("tuned", models=["linear"])
+@backend("tuned", models=["linear"], compiles=True)
 def tuned_linear(problem: LinearProblem) -> Array:
     """The cheapest of sampled, normal and dual equations that is accurate here; else QR."""
     rows, features = problem.X.shape

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import blas, get_blas_funcs
+from scipy.linalg import blas
 
 from fitbench import Array, LinearProblem
 
@@ -53,64 +53,62 @@ def shifted(problem: LinearProblem, dtype: type) -> Shifted:
     return Shifted(problem, shift, problem.y[::stride].sum() / len(sample))
 
 
-def normal_equations(data: Shifted, dtype: type) -> tuple[Array, Array, float]:
-    """G (its upper triangle), c and ‖t‖². Each block's products run in `dtype`."""
+def normal_equations(data: Shifted, dtype: type, stride: int = 1) -> tuple[Array, Array, float]:
+    """G (its upper triangle), c and ‖t‖². In float32, of every stride-th row and λ / stride."""
     problem = data.problem
-    rows, features = problem.X.shape
-    syrk, gemm = get_blas_funcs(("syrk", "gemm"), dtype=dtype)
-    size = min(rows, _block_rows(features, at_least=min(2 * features, 1024)))
-    # Summing the blocks in float64 keeps the error from growing with the number of rows.
-    squares, crossed = np.zeros((features, features), order="F"), np.zeros((features, 2))
-    sides: Array = np.ones((size, 2), dtype, order="F")  # the columns 1 and t
-    total = target_sum = 0.0
-    for start, block in _shifted_blocks(data, size, dtype):
-        target = problem.y[start : start + size] - data.level
-        sides[: len(target), 1] = target
-        squares += gemm(1, block.T, block.T, trans_b=1) if features < NARROW else syrk(1, block.T)
-        crossed += gemm(1, block.T, sides[: len(target)])
-        total += square(target)
-        target_sum += target.sum()
-    squares.flat[:: features + 1] += problem.l2
-    gram = np.zeros((features + 1, features + 1), order="F")
-    gram[0, 0], gram[0, 1:], gram[1:, 1:] = rows, crossed[:, 0] * problem.intercept, squares
-    return gram, np.append(target_sum * problem.intercept, crossed[:, 1]), total
+    if dtype is np.float32:
+        from ._kernels.least_squares import float32_gram
+
+        products = float32_gram(problem.X, problem.y, data.shift, data.level, stride)
+    else:
+        products = _float64_gram(data)
+    d = problem.X.shape[1]
+    gram = np.zeros((1 + d, 1 + d), order="F")
+    gram[0, 0], gram[1:, 1:] = products[d, d], products[:d, :d]
+    gram[0, 1:] = products[:d, d] * problem.intercept
+    gram.flat[d + 2 :: d + 2] += problem.l2 / stride
+    return gram, np.append(products[d, -1] * problem.intercept, products[:d, -1]), products[-1, -1]
 
 
 def residual_equations(data: Shifted, v: Array, *, fit_y: bool = True) -> tuple[Array, float]:
     """c - G·v and the summed objective at v, in float64. Without `fit_y`, as if t were 0."""
+    from ._kernels.least_squares import pull_residuals
+
     problem, coef = data.problem, v[1:]
-    size = _block_rows(len(coef), at_least=16)
-    bias = v[0] + data.level * fit_y - blas.ddot(data.shift, coef)
-    right, residual_sum, total = -problem.l2 * coef, 0.0, problem.l2 * square(coef)
-    for start in range(0, len(problem.X), size):
-        block = problem.X[start : start + size]
-        blas.dasum(block.ravel())  # a sequential read fills the cache twice as fast as gemv would
-        residual = problem.y[start : start + size] - bias if fit_y else np.full(len(block), -bias)
-        residual = blas.dgemv(-1, block.T, coef, 1, residual, trans=1, overwrite_y=1)
-        right = blas.dgemv(1, block.T, residual, 1, right, overwrite_y=1)
-        residual_sum += residual.sum()
-        total += square(residual)
-    return np.append(residual_sum * problem.intercept, right - residual_sum * data.shift), total
+    bias, right = v[0] + data.level * fit_y - blas.ddot(data.shift, coef), -problem.l2 * coef
+    total, squares = pull_residuals(right, problem.X, problem.y, float(fit_y), coef, bias)
+    right = np.append(total * problem.intercept, right - total * data.shift)
+    return right, squares + problem.l2 * square(coef)
 
 
-def _block_rows(features: int, at_least: int) -> int:
-    """Longer vectors would be split among threads, which costs more than it saves here."""
-    return min(max(CACHE_ITEMS // (features + 2), at_least), 10_000)
+def _float64_gram(data: Shifted) -> Array:
+    """BᵀB for B = [X - shift, 1, t], right in the upper triangle alone."""
+    X, y = data.problem.X, data.problem.y
+    rows, features = X.shape
+    # Longer vectors would be split among threads, which costs more than it saves here.
+    size = min(max(CACHE_ITEMS // (features + 2), min(2 * features, 1024)), 10_000, rows)
+    squares, crossed = np.zeros((features, features), order="F"), np.zeros((features + 2, 2))
+    sides = np.ones((size, 2), order="F")  # the columns 1 and t
+    for start, block in _shifted_blocks(data, size):
+        side = sides[: len(block)]
+        side[:, 1] = y[start : start + size] - data.level
+        if features < NARROW:
+            squares += blas.dgemm(1, block.T, block.T, trans_b=1)
+        else:
+            squares += blas.dsyrk(1, block.T)
+        crossed[:-2] += blas.dgemm(1, block.T, side)
+        crossed[-2:] += blas.dgemm(1, side, side, trans_a=1)
+    return np.hstack([np.vstack([squares, np.zeros((2, features))]), crossed])
 
 
-def _shifted_blocks(data: Shifted, size: int, dtype: type) -> Iterator[tuple[int, Array]]:
+def _shifted_blocks(data: Shifted, size: int) -> Iterator[tuple[int, Array]]:
     """Each block of X - shift with the index of its first row. Their buffer is reused."""
     X, is_shifted = data.problem.X, data.shift.any()
-    buffer: Array = np.empty((size, X.shape[1]), dtype)
+    buffer = np.empty((size, X.shape[1]))
     # NumPy subtracts a whole tile much faster than it broadcasts a short row.
     tile = np.tile(data.shift, (size if is_shifted and buffer.size <= CACHE_ITEMS else 1, 1))
     for start in range(0, len(X), size):
         rows = X[start : start + size]
-        block = buffer[: len(rows)]
         if is_shifted:
-            np.subtract(rows, tile[: len(rows)], out=block)
-        elif dtype is np.float32:
-            block[:] = rows
-        else:
-            block = rows
-        yield start, block
+            rows = np.subtract(rows, tile[: len(rows)], out=buffer[: len(rows)])
+        yield start, rows

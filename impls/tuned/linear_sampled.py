@@ -8,7 +8,6 @@ Further rows can only add to S, so G ⪰ S, and however unlucky the sample,
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import blas
@@ -42,8 +41,7 @@ def best_stride(rows: int, features: int) -> int | None:
 def solve_sampled(problem: LinearProblem, stride: int) -> Array | None:
     """The flat weights, or None as soon as the sample proves a poor guide."""
     data = shifted(problem, np.float32)
-    sample = replace(problem, X=problem.X[::stride], y=problem.y[::stride], l2=problem.l2 / stride)
-    gram, right, _ = normal_equations(replace(data, problem=sample), np.float32)
+    gram, right, _ = normal_equations(data, np.float32, stride)
     factor = trusted_factor(gram, np.float32)
     if factor is None:
         return None
@@ -67,7 +65,7 @@ def solve_sampled(problem: LinearProblem, stride: int) -> Array | None:
 
 def _gram_passes(features: int) -> float:
     """What forming G in float32 costs, in plain passes. Measured; it affects speed alone."""
-    return 2.3 + features / 55
+    return max(1.3, 0.4 + features / 70)
 
 
 def _slowest_useful_shrinkage(features: int) -> float:

@@ -17,7 +17,7 @@ import numpy as np
 from fitbench import Array, NetworkProblem
 
 from .network_inputs import Space
-from .products import SMALL_PRODUCT
+from .sizes import SMALL_PRODUCT
 
 INITIAL_SIZE = 0.5  # of the inputs to a unit, and of a row of `second`
 LOWEST_SCORE = np.float32(-30)  # its odds are negligible, yet their products do not go denormal

@@ -16,7 +16,7 @@ from .vectors import LANES
 
 DEPTH = 96  # rows that a tile sums at a time
 _CACHE_LINE = 16  # items
-_NEAR_ITEMS = 2**13  # that stay in the nearest cache
+_NEAR_ITEMS = 2**12  # that stay in the nearest cache
 
 
 def whole_vectors(width: int) -> int:
@@ -39,18 +39,33 @@ def staggered(width: int) -> int:
 
 @kernel
 def _first_on_a_line(raw: Array) -> int:
-    return -np.intp(raw.ctypes.data // 4) % _CACHE_LINE
+    return -(address(raw) // 4) % _CACHE_LINE
+
+
+@kernel
+def block_height(width: int) -> int:
+    """As many rows as stay in the nearest cache, in whole tiles."""
+    return max(_NEAR_ITEMS // width // 4, 2) * 4
 
 
 @kernel
 def times_transpose(out: Array, thin: Array, bias: Array, X: Array) -> None:
     """out = thin·Xᵀ + bias, for 4 or more rows of X. `thin` is filled up with zeros."""
-    height = max(4, _NEAR_ITEMS // thin.shape[1] // 4 * 4) if len(thin) > ACROSS else len(X)
+    height = block_height(thin.shape[1])
     for start in range(0, len(X), height):
         rows = slice(min(start, len(X) - 4), start + height)
-        for first in range(0, len(thin), ACROSS):
-            part = slice(first, first + ACROSS)
-            dot_tiles(out[part, rows], thin[part], bias[part], X[rows])
+        dot_block(out[:, rows], thin, bias, X[rows], address(X[start + height :]), X.strides[0])
+
+
+@step
+def dot_block(out: Array, thin: Array, bias: Array, X: Array, coming: int, row_bytes: int) -> None:
+    """The same for a block in the cache. As many rows are fetched from the address `coming`."""
+    fetches = (len(thin) + ACROSS - 1) // ACROSS * (thin.shape[1] // LANES)  # for each row
+    pace = (row_bytes + fetches - 1) // fetches
+    for first in range(0, len(thin), ACROSS):
+        part = slice(first, first + ACROSS)
+        dot_tiles(out[part], thin[part], bias[part], X, (coming, pace))
+        coming += len(X) * (thin.shape[1] // LANES) * pace
 
 
 @kernel
@@ -62,24 +77,32 @@ def times(out: Array, thin: Array, X: Array) -> None:
         rows = slice(start, start + 2 * DEPTH)
         for first in range(0, len(out), HEIGHT):
             part = slice(first, first + HEIGHT)
-            add_strip(out[part, 0:], thin[part, rows], X[rows, 0:], 1.0)
+            add_strip(out[part, 0:], thin[part, rows], X[rows, 0:], 1.0, (address(out), 0))
 
 
 @step
-def add_gram(out: Array, block: Array) -> None:
+def add_gram(out: Array, block: Array, coming: tuple[int, int]) -> None:
     """out += blockᵀ·block, right in the upper triangle alone. `block` may be the wider."""
     for first in range(0, len(out), HEIGHT):
         part, rest = slice(first, first + HEIGHT), slice(first // LANES * LANES, out.shape[1])
-        add_strip(out[part, rest], block[:, part].T, block[:, rest], 1.0)
+        coming = add_strip(out[part, rest], block[:, part].T, block[:, rest], 1.0, coming)
 
 
 @step
-def add_strip(out: Array, left: Array, right: Array, factor: float) -> None:
-    """out += factor·left·right, for at most HEIGHT rows of whole vectors."""
-    vectors = out.shape[1] // LANES
-    tiles = (vectors + ACROSS - 1) // ACROSS
-    start = 0
-    while tiles:  # of nearly equal widths, as a narrow tile is slow
-        stop = start + (vectors - start // LANES) // tiles * LANES
-        add_tile(out[:, start:stop], left, right[:, start:], factor)
-        start, tiles = stop, tiles - 1
+def add_strip(
+    out: Array, left: Array, right: Array, factor: float, coming: tuple[int, int]
+) -> tuple[int, int]:
+    """out += factor·left·right, for at most HEIGHT rows of whole vectors. See `add_tile`."""
+    vectors, start = out.shape[1] // LANES, 0
+    while vectors:
+        # The last two tiles share what is left evenly, as a narrow tile is slow.
+        width = ACROSS if vectors >= 2 * ACROSS else vectors if vectors <= ACROSS else vectors // 2
+        add_tile(out[:, start : start + width * LANES], left, right[:, start:], factor, coming)
+        coming = coming[0] + len(right) * coming[1], coming[1]
+        vectors, start = vectors - width, start + width * LANES
+    return coming
+
+
+@step
+def address(array: Array) -> int:
+    return np.intp(array.ctypes.data)

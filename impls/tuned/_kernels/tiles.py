@@ -2,6 +2,9 @@
 
 LLVM does not find this form by itself. Python's `for` runs once, as the code is written, and so
 unrolls; `code.loop` is a loop in that code. Rows are read in whole vectors, past their ends.
+
+Both loops also fetch what is needed next into the cache. `coming` is its address, and the bytes
+to move on at each fetch: asked for in one burst, most would be ignored.
 """
 
 from typing import Any
@@ -13,19 +16,25 @@ from .vectors import LANES, REGISTERS, Code, Matrix, written_by
 
 HEIGHT = 4  # rows of the result in a tile
 ACROSS = REGISTERS // 8  # vectors of it: the sums take half of the registers
-_AHEAD_ROWS, _AHEAD_ITEMS = 4, 1536  # so much of X is on its way to the cache
+_COMING = types.UniTuple(types.intp, 2)
 
 
 @intrinsic
-def add_tile(typing: Any, out: Any, left: Any, right: Any, factor: Any) -> Any:
-    """out += factor·left·right, for at most HEIGHT rows of at most ACROSS whole vectors."""
-    return written_by(_add_tile, out, left, right, types.float32)
+def add_tile(typing: Any, out: Any, left: Any, right: Any, factor: Any, coming: Any) -> Any:
+    """out += factor·left·right, for at most HEIGHT rows of at most ACROSS whole vectors.
+
+    It fetches once for each row of `right`.
+    """
+    return written_by(_add_tile, out, left, right, types.float32, _COMING)
 
 
-def _add_tile(code: Code, out: Matrix, left: Matrix, right: Matrix, factor: Any) -> None:
+def _add_tile(code: Code, out: Matrix, left: Matrix, right: Matrix, factor: Any, coming: Any) -> None:
+    fetch = code.fetcher(coming)
+
     def write(height: int, columns: range) -> None:
         sums = {(i, j): code.zero() for i in range(height) for j in columns}
         with code.loop(right.shape[0]) as depth:
+            fetch()
             vectors = {j: right.vector(depth, j) for j in columns}
             for i, j in sums:
                 code.add_to(sums[i, j], code.spread(left.item(i, depth)), vectors[j])
@@ -41,19 +50,24 @@ def _add_tile(code: Code, out: Matrix, left: Matrix, right: Matrix, factor: Any)
 
 
 @intrinsic
-def dot_tiles(typing: Any, out: Any, thin: Any, bias: Any, X: Any) -> Any:
-    """out = thin·Xᵀ + bias, for at most ACROSS rows of whole vectors, and 4 or more rows of X."""
-    return written_by(_dot_tiles, out, thin, bias, X)
+def dot_tiles(typing: Any, out: Any, thin: Any, bias: Any, X: Any, coming: Any) -> Any:
+    """out = thin·Xᵀ + bias, for at most ACROSS rows of whole vectors, and 4 or more rows of X.
+
+    It fetches once for each vector of X.
+    """
+    return written_by(_dot_tiles, out, thin, bias, X, _COMING)
 
 
-def _dot_tiles(code: Code, out: Matrix, thin: Matrix, bias: Matrix, X: Matrix) -> None:
+def _dot_tiles(code: Code, out: Matrix, thin: Matrix, bias: Matrix, X: Matrix, coming: Any) -> None:
+    fetch = code.fetcher(coming)
+
     def write(height: int, row: Any) -> None:
         sums = [[code.zero() for _ in range(4)] for _ in range(height)]
         with code.loop(thin.shape[1], LANES) as column:
             weights = [thin.vector(i, column) for i in range(height)]
             for j in range(4):
+                fetch()
                 x = X.vector(code.index(row, j), column)
-                X.prefetch(code.index(row, j + _AHEAD_ROWS), code.index(column, _AHEAD_ITEMS))
                 for i in range(height):
                     code.add_to(sums[i][j], weights[i], x)
         for i in range(height):

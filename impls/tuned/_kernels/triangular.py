@@ -11,7 +11,7 @@ import numpy as np
 from fitbench import Array
 
 from . import kernel, step
-from .products import add_strip
+from .products import add_strip, address
 from .tiles import HEIGHT
 from .vectors import LANES
 
@@ -21,7 +21,7 @@ def cholesky(H: Array) -> bool:
     """Overwrite the upper triangle of a float32 H with U. False if there is no U."""
     for first in range(0, len(H), HEIGHT):
         part, start = slice(first, first + HEIGHT), first // LANES * LANES
-        add_strip(H[part, start:], H[:first, part].T, H[:first, start:], -1.0)
+        add_strip(H[part, start:], H[:first, part].T, H[:first, start:], -1.0, (address(H), 0))
         for i in range(first, min(first + HEIGHT, len(H))):
             row = H[i, start:]
             for above in range(first, i):

@@ -1,6 +1,6 @@
 """What tiles.py needs to write LLVM's vector instructions, which suit any processor."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -71,6 +71,23 @@ class Code:
             sums = add(sums, sums, list(range(half)), half)
         return sums
 
+    def fetcher(self, coming: Any) -> Callable[[], None]:
+        """Writes the next fetch, from an address that moves on at a pace."""
+        start, pace = cgutils.unpack_tuple(self.builder, coming)
+        address = cgutils.alloca_once_value(self.builder, start)
+
+        def fetch() -> None:
+            self.prefetch(now := self.builder.load(address))
+            self.builder.store(self.builder.add(now, pace), address)
+
+        return fetch
+
+    def prefetch(self, address: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(self.builder.module, kind, "llvm.prefetch.p0")
+        pointer = self.builder.inttoptr(address, cgutils.voidptr_t)
+        self.builder.call(function, [pointer, _INT(0), _INT(2), _INT(1)])  # read, level 2, data
+
     def _pick(self, left: Any, right: Any, lanes: list[int]) -> Any:
         return self.builder.shuffle_vector(left, right, ir.VectorType(_INT, len(lanes))(lanes))
 
@@ -93,10 +110,7 @@ class Matrix:
         self.builder.store(vector, self._address((row, column), vector.type), align=4)
 
     def prefetch(self, *at: Any) -> None:
-        address = self._address(at, ir.IntType(8))
-        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
-        function = cgutils.get_or_insert_function(self.builder.module, kind, "llvm.prefetch.p0")
-        self.builder.call(function, [address, _INT(0), _INT(2), _INT(1)])  # read, level 2, data
+        self.code.prefetch(self.builder.ptrtoint(self._address(at, _INT), cgutils.intp_t))
 
     def _address(self, at: tuple[Any, ...], pointee: Any) -> Any:
         indices = [self.code.index(value) for value in at]

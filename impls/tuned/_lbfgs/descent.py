@@ -11,6 +11,7 @@ import numpy as np
 
 from fitbench import Array
 
+from .._kernels import kernel
 from ..logistic_goal import Goal
 from .design import Design
 from .hessian import PrecisionLimit, Preconditioner
@@ -19,7 +20,7 @@ from .memory import Memory
 from .schedule import BOUND_SLACK, Schedule
 from .search import line_search
 
-_RESTING = 0.3  # a class with under this share of its part of the allowance sits a step out
+_RESTING = 0.5  # the share of the allowance that resting classes may take
 
 
 def lbfgs(
@@ -36,10 +37,9 @@ def lbfgs(
     schedule = Schedule(design, len(everyone), warm, budget)
     allowed = goal.allowance(point.objective().sum())
     direction, change = np.empty_like(gradient), np.empty_like(point.scores)
-    changed = everyone
+    changed, estimate = everyone, np.empty(len(everyone))
     for step in range(schedule.max_steps):
-        direction[changed] = memory.direction(changed, gradient, precondition, point.mass)
-        estimate = -0.5 * np.vecdot(gradient, direction)
+        memory.steer(changed, gradient, precondition, point.mass, direction, estimate)
         if not math.isfinite(total := estimate.sum()):
             break
         gap = estimate * (BOUND_SLACK if goal.certain else 1)
@@ -63,10 +63,10 @@ def lbfgs(
         except PrecisionLimit:
             break
 
-        changed = (~(gap <= _RESTING * allowed / len(gap))).nonzero()[0]
-        along = direction.take(changed, axis=0)
-        lengths = line_search(point, changed, gradient, along, design.scores(along, change[: len(along)]))
-        memory.add(changed, lengths, along, gradient, _gradient(design, point, changed))
+        changed = _unfinished(gap, allowed)
+        steps = direction.take(changed, axis=0)
+        line_search(point, changed, gradient, steps, design.scores(steps, change[: len(steps)]))
+        memory.add(changed, steps, gradient, _gradient(design, point, changed))
         goal.offer(point.weights, design.columns.centre)
     return point.weights, False
 
@@ -74,7 +74,23 @@ def lbfgs(
 def _gradient(design: Design, point: Point, classes: Array) -> Array:
     """Of the classes that last moved."""
     pull = design.pull_back(point.residual[: len(classes)])
-    return np.subtract(point.ridge * point.weights.take(classes, axis=0), pull, out=pull)
+    _subtract_from_penalty(pull, point.ridge, point.weights, classes)
+    return pull
+
+
+@kernel
+def _subtract_from_penalty(pull: Array, ridge: Array, weights: Array, classes: Array) -> None:
+    for at, k in enumerate(classes):
+        for j in range(len(ridge)):
+            pull[at, j] = ridge[j] * weights[k, j] - pull[at, j]
+
+
+def _unfinished(gap: Array, allowed: float) -> Array:
+    """The classes that take the next step. Those nearest their optimum sit it out."""
+    order = gap.argsort()
+    if len(gap) == 1 or not gap[order[0]] <= allowed:
+        return order
+    return order[gap[order].cumsum().searchsorted(_RESTING * allowed) :]
 
 
 def _gap_bound(design: Design, point: Point, gradient: Array, known: Array, allowed: float) -> Array:

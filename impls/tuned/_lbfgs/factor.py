@@ -9,7 +9,7 @@ from scipy.linalg import qr
 from fitbench import Array
 
 from .._kernels import kernel
-from .._kernels.products import DEPTH, add_gram, padded, staggered
+from .._kernels.products import DEPTH, add_gram, address, padded, staggered
 from .._kernels.triangular import cholesky, solve_upper
 from .._kernels.vectors import prefetch
 from .design import Design
@@ -129,4 +129,4 @@ def _add_hessian(
     for start in range(0, len(rows), len(block)):
         stop = min(start + len(block), len(rows))
         _gather(block, matrix, rows[start:stop], weights[start:stop], features, offset, intercept)
-        add_gram(out, block[: stop - start])
+        add_gram(out, block[: stop - start], (address(block), 0))

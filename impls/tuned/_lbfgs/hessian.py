@@ -8,6 +8,7 @@ lost beside the penalty are left to a diagonal.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -26,6 +27,7 @@ _WEAK = 0.5  # a feature is weak if its curvature is under this many times the p
 _ROWS_PER_FEATURE = 256  # with so many, one step takes the gap down a few hundred times
 _ROW_SHARE = 1 / 7  # for the first Hessian
 _GROWTH = 1.2  # of each next one
+_FADING, _LEAST_LASTING = 100, 0.35
 _PROBES = 4  # random directions in an estimate of leverage
 _MINOR = 0.01  # a class with under this share of the largest gap keeps its Hessian
 # While an outlier's margin still grows, its curvature can make the gap look this much too small.
@@ -43,12 +45,17 @@ class Plan:
     classes: Array
     rows: int
     features: Array
+    lasting: float  # the share of the curvature that should be left at the optimum
 
     @classmethod
-    def at(cls, design: Design, point: Point, gap: Array, last: Self | None, built: int) -> Self:
-        """Each Hessian gets more data than the last, so that a hard problem ends up with all."""
+    def at(cls, design: Design, point: Point, gap: Array, way: float, last: Self | None, built: int) -> Self:
+        """Each Hessian gets more data than the last, so that a hard problem ends up with all.
+
+        `way` is the estimated gap as a share of the objective.
+        """
+        lasting = max(_LEAST_LASTING, 1 / (1 + _FADING * way))
         m, d = design.shape
-        least = _WEAK * point.ridge[-1] * len(gap) / (2**built * point.mass.sum())
+        least = _WEAK * point.ridge[-1] * len(gap) / (2**built * lasting * point.mass.sum())
         features = (design.columns.variance >= least).nonzero()[0]
         if built >= 4 or len(features) > 0.9 * d:
             features = np.arange(d)
@@ -56,7 +63,7 @@ class Plan:
         rows = _GROWTH**built * max(plenty, (8 if built else 2) * len(features), 256)
         may_keep = last is not None and len(last.features) == len(features)
         kept = may_keep & (gap < _MINOR * gap.max())
-        return cls((~kept).nonzero()[0], int(min(m, rows)), features)
+        return cls((~kept).nonzero()[0], int(min(m, rows)), features, lasting)
 
     def cost(self, m: int) -> float:
         """The sampling, the Gram matrices and their inverses."""
@@ -99,7 +106,7 @@ class Preconditioner:
             importance[:, design.outliers] = np.inf
         for k in plan.classes:
             rows, chances = draw(importance[k], plan.rows + len(design.outliers), tickets)
-            curvature = point.curvature[k].take(rows)
+            curvature = point.curvature[k].take(rows) * plan.lasting
             if factorise(Sample(design, rows, curvature / chances, plan.features), ridge, factor[k]):
                 sampled[k] = 0
                 sampled[k].put(rows, curvature)
@@ -109,7 +116,7 @@ class Preconditioner:
                 sampled[k] = point.curvature[k]
                 sample = Sample(design, np.arange(len(tickets)), sampled[k], plan.features)
                 factor[k, :, :n] = factor_of_any_rank(sample, ridge)
-        return type(self)(_inverse_diagonal(design.columns.variance, point), columns, factor, sampled)
+        return type(self)(_inverse_diagonal(design.columns.variance * plan.lasting, point), columns, factor, sampled)
 
     def _leverage(self, design: Design, point: Point) -> Array:
         """(k, m): curvature·aᵀH⁻¹a for each row a, from its scores along random directions."""
@@ -125,14 +132,14 @@ class Preconditioner:
             spread += design.scores(direction) ** 2
         return np.fmin(point.curvature * spread / _PROBES, 1)
 
-    def __call__(self, vectors: Array, classes: Array) -> Array:
-        """H⁻¹·v, for a row v of `vectors` for each of `classes`."""
-        out = self.diagonal.take(classes, axis=0)
-        out *= vectors
-        if self.factor is not None:
-            spare = np.zeros((2, self.factor.shape[2]), self.factor.dtype)
-            _solve(out, vectors, classes, self.columns, self.factor, spare[0], spare[1])
-        return out
+    def apply(self, vectors: Array, classes: Array) -> None:
+        """Multiply the rows `classes` of `vectors` by their H⁻¹."""
+        _solve(vectors, classes, self.diagonal, self.columns, self.factor, *self._spare)
+
+    @cached_property
+    def _spare(self) -> tuple[Array, Array]:
+        assert self.factor is not None
+        return tuple(np.zeros((2, self.factor.shape[2]), self.factor.dtype))
 
     def gap_bound(
         self, design: Design, point: Point, gradient: Array, estimate: Array, allowed: float
@@ -145,7 +152,8 @@ class Preconditioner:
         # Curvature that is fading fast, as an outlier's does, has further to fall.
         to_come = np.exp(faded - 1)
         left_out = 1 + _WEAK * (len(self.columns) < self.diagonal.shape[1])
-        newton = self(gradient, np.arange(len(gradient)))
+        newton = gradient.copy()
+        self.apply(newton, np.arange(len(newton)))
         bound = 2 * np.maximum(np.vecdot(gradient, newton), 2 * estimate) * faded * to_come * left_out
         # It is trusted only if a Newton step would move no margin in the Hessian by much.
         for_trust = np.flatnonzero(bound <= allowed)
@@ -162,12 +170,14 @@ def _inverse_diagonal(variance: Array, point: Point) -> Array:
 
 @kernel
 def _solve(
-    out: Array, vectors: Array, classes: Array, columns: Array, factor: Array, a: Array, b: Array
+    vectors: Array, classes: Array, diagonal: Array, columns: Array, U: Array, a: Array, b: Array
 ) -> None:
-    for at, k in enumerate(classes):
+    for k in classes:
         for j, column in enumerate(columns):
-            a[j] = vectors[at, column]
-        solve_lower(factor[k], b, a)
-        solve_upper(factor[k], a, b)
+            a[j] = vectors[k, column]
+        solve_lower(U[k], b, a)
+        solve_upper(U[k], a, b)
+        for j in range(vectors.shape[1]):
+            vectors[k, j] *= diagonal[k, j]
         for j, column in enumerate(columns):
-            out[at, column] = a[j]
+            vectors[k, column] = a[j]

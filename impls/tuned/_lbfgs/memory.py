@@ -4,7 +4,7 @@ import numpy as np
 
 from fitbench import Array
 
-from .._kernels import kernel
+from .._kernels import kernel, step
 from .._kernels.triangular import add_multiple, dot
 from .hessian import Preconditioner
 
@@ -15,98 +15,108 @@ class Memory:
     """The latest steps s and gradient changes y of each class, in a ring."""
 
     def __init__(self, classes: int, size: int) -> None:
-        self.s, self.y = np.empty((2, classes, _MEMORY, size))
-        self.sy, self.alpha = np.empty((2, classes, _MEMORY))
         self.count = np.zeros(classes, np.intp)
+        s, y = np.empty((2, classes, _MEMORY, size))
+        sy, self.alpha = np.empty((2, classes, _MEMORY))
+        self.ring = s, y, sy, self.count
 
     def clear(self, classes: Array) -> None:
         self.count[classes] = 0
 
-    def add(
-        self, classes: Array, lengths: Array, direction: Array, gradient: Array, new: Array
-    ) -> None:
-        """Note a step of `classes`, and put their `new` gradient into `gradient`."""
-        _add(self.s, self.y, self.sy, self.count, classes, lengths, direction, gradient, new)
+    def add(self, classes: Array, steps: Array, gradient: Array, new: Array) -> None:
+        """Note the `steps` of `classes`, and put their `new` gradient into `gradient`."""
+        _add(*self.ring, classes, steps, gradient, new)
 
-    def direction(
-        self, classes: Array, gradient: Array, precondition: Preconditioner, mass: Array
-    ) -> Array:
-        """The quasi-Newton step of each of `classes`. `mass` is the intercept's curvature."""
-        ring, rest = (self.s, self.y, self.sy, self.count), gradient.take(classes, axis=0)
-        _unwind(*ring, classes, self.alpha, rest)
-        guess = precondition(rest, classes)
+    def steer(
+        self,
+        classes: Array,
+        gradient: Array,
+        precondition: Preconditioner,
+        mass: Array,
+        direction: Array,
+        estimate: Array,
+    ) -> None:
+        """Write the quasi-Newton `direction` of `classes`, and the `estimate` of their gap."""
+        _unwind(*self.ring, classes, self.alpha, gradient, direction)
         if precondition.factor is None:
-            _rescale(*ring[1:], classes, precondition.diagonal, mass, rest, guess)
-        _rewind(*ring, classes, self.alpha, guess)
-        return guess
+            _scale(*self.ring[1:], classes, precondition.diagonal, mass, direction)
+        else:
+            precondition.apply(direction, classes)
+        _rewind(*self.ring, classes, self.alpha, gradient, direction, estimate)
 
 
 @kernel
 def _add(
-    s: Array,
-    y: Array,
-    sy: Array,
-    count: Array,
-    classes: Array,
-    lengths: Array,
-    direction: Array,
-    gradient: Array,
-    new: Array,
+    s: Array, y: Array, sy: Array, count: Array, classes: Array, steps: Array, old: Array, new: Array
 ) -> None:
     for at, k in enumerate(classes):
         slot, product = count[k] % _MEMORY, 0.0
         for j in range(s.shape[2]):
-            s[k, slot, j] = moved = lengths[at] * direction[at, j]
-            y[k, slot, j] = changed = new[at, j] - gradient[k, j]
-            gradient[k, j] = new[at, j]
-            product += moved * changed
+            s[k, slot, j], y[k, slot, j] = steps[at, j], new[at, j] - old[k, j]
+            old[k, j] = new[at, j]
+            product += s[k, slot, j] * y[k, slot, j]
         sy[k, slot] = product if product > 0 else np.inf  # a pair without curvature is ignored
         count[k] += 1
 
 
 @kernel
 def _unwind(
-    s: Array, y: Array, sy: Array, count: Array, classes: Array, alpha: Array, vector: Array
-) -> None:
-    """The first of L-BFGS's two loops."""
-    for at, k in enumerate(classes):
-        for age in range(min(count[k], _MEMORY)):
-            slot = (count[k] - 1 - age) % _MEMORY
-            alpha[k, slot] = dot(s[k, slot], vector[at]) / sy[k, slot]
-            add_multiple(vector[at], -alpha[k, slot], y[k, slot])
-
-
-@kernel
-def _rewind(
-    s: Array, y: Array, sy: Array, count: Array, classes: Array, alpha: Array, vector: Array
-) -> None:
-    """The second loop, and the turn downhill."""
-    for at, k in enumerate(classes):
-        for number in range(max(count[k] - _MEMORY, 0), count[k]):
-            slot = number % _MEMORY
-            beta = dot(y[k, slot], vector[at]) / sy[k, slot]
-            add_multiple(vector[at], alpha[k, slot] - beta, s[k, slot])
-        for j in range(vector.shape[1]):
-            vector[at, j] = -vector[at, j]
-
-
-@kernel
-def _rescale(
+    s: Array,
     y: Array,
     sy: Array,
     count: Array,
     classes: Array,
-    diagonal: Array,
-    mass: Array,
-    rest: Array,
-    guess: Array,
+    alpha: Array,
+    gradient: Array,
+    direction: Array,
 ) -> None:
-    """Fit a mere diagonal to the last step's curvature. The intercept's is known exactly."""
-    for at, k in enumerate(classes):
-        slot, size = (count[k] - 1) % _MEMORY, 0.0
+    """The first of L-BFGS's two loops."""
+    for k in classes:
+        for j in range(s.shape[2]):
+            direction[k, j] = -gradient[k, j]
+        for number in range(count[k] - 1, _oldest(count[k]) - 1, -1):
+            slot = number % _MEMORY
+            alpha[k, slot] = dot(s[k, slot], direction[k]) / sy[k, slot]
+            add_multiple(direction[k], -alpha[k, slot], y[k, slot])
+
+
+@kernel
+def _rewind(
+    s: Array,
+    y: Array,
+    sy: Array,
+    count: Array,
+    classes: Array,
+    alpha: Array,
+    gradient: Array,
+    direction: Array,
+    estimate: Array,
+) -> None:
+    """The second loop."""
+    for k in classes:
+        for number in range(_oldest(count[k]), count[k]):
+            slot = number % _MEMORY
+            beta = dot(y[k, slot], direction[k]) / sy[k, slot]
+            add_multiple(direction[k], alpha[k, slot] - beta, s[k, slot])
+        estimate[k] = -dot(gradient[k], direction[k]) / 2
+
+
+@kernel
+def _scale(
+    y: Array, sy: Array, count: Array, classes: Array, diagonal: Array, mass: Array, vector: Array
+) -> None:
+    """Apply a mere diagonal, fitted to the last step. The intercept's curvature is known: `mass`."""
+    for k in classes:
+        slot, size, scale = (count[k] - 1) % _MEMORY, 0.0, 1.0
         if count[k] and sy[k, slot] < np.inf:
             for j in range(y.shape[2]):
                 size += y[k, slot, j] ** 2 * diagonal[k, j]
-            for j in range(y.shape[2]):
-                guess[at, j] *= sy[k, slot] / size
-            guess[at, 0] = rest[at, 0] / mass[k]
+            scale = sy[k, slot] / size
+        vector[k, 0] /= mass[k]
+        for j in range(y.shape[2] - 1):
+            vector[k, 1 + j] *= scale * diagonal[k, 1 + j]
+
+
+@step
+def _oldest(count: int) -> int:
+    return max(count - _MEMORY, 0)

@@ -13,6 +13,7 @@ from .loss import Point
 _MAX_STEPS = 5000
 _MAX_HESSIANS = {4: 24, 8: 200}  # by the size of a float
 BOUND_SLACK = 10  # the usual ratio of the bound on the gap to its estimate
+_PATIENCE = 0.5
 _STEPS_AFTER = 3  # that a fit still takes with new Hessians
 
 
@@ -32,12 +33,14 @@ class Schedule:
     def due(self, point: Point, estimate: float, gap: Array, allowed: float) -> Plan | None:
         """Note one step's gap, and give the plan of the Hessians to build now, if any."""
         self.estimates.append(estimate)
+        excess = max(gap.sum(), BOUND_SLACK * estimate) / allowed
         # Even a plan costs time, so none is made while the last one's price is far from due.
-        if not self.enabled or len(self.estimates) < self.price / 3:
+        if not self.enabled or not self._pays(0.8 * self.price, excess):
             return None
-        plan = Plan.at(self.design, point, gap, self.last, self.built)
+        way = float(estimate / point.mass.sum())
+        plan = Plan.at(self.design, point, gap, way, self.last, self.built)
         self.price = plan.cost(self.design.shape[0]) / self.step_cost + bool(self.built)
-        if not self._pays(self.price, max(gap.sum(), BOUND_SLACK * estimate) / allowed):
+        if not self._pays(self.price, excess):
             return None
         if self.built == _MAX_HESSIANS[self.design.dtype.itemsize]:
             raise PrecisionLimit
@@ -52,7 +55,7 @@ class Schedule:
         steps = len(self.estimates) - 1
         if not steps:
             return self.warm and not self.built and price < 4
-        if steps < price / 2:  # waiting costs little, and later Hessians are nearer the last ones
+        if steps < price * _PATIENCE:  # waiting costs little, and later Hessians are nearer the last ones
             return False
         span = max(1, steps // 2)
         rate = np.log(self.estimates[-1 - span] / self.estimates[-1]) / span

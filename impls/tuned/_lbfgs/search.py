@@ -14,21 +14,18 @@ _MAX_TRIALS = 30
 
 def line_search(
     point: Point, classes: Array, gradient: Array, direction: Array, change: Array
-) -> Array:
-    """Move each of `classes` to near its lowest point along `direction`; returns the lengths.
+) -> None:
+    """Move each of `classes` to near its lowest point along `direction`, which becomes the step.
 
     `change` is what one unit of `direction` adds to the scores. Both have a row for each of
     `classes`, and so has `point.residual` afterwards.
     """
-    lengths = gradient[classes, 0]
     rows = point.signs, point.scores, point.residual, point.curvature, point.mass
-    _search_all(lengths, classes, point.weights, point.ridge, gradient, direction, change, *rows)
-    return lengths
+    _search_all(classes, point.weights, point.ridge, gradient, direction, change, *rows)
 
 
 @kernel
 def _search_all(
-    lengths: Array,
     classes: Array,
     weights: Array,
     ridge: Array,
@@ -48,9 +45,10 @@ def _search_all(
             stiffness += ridge[j] * direction[at, j] * direction[at, j]
         rows = signs[k], scores[k], change[at], residual[at], curvature[k]
         length, mass[k] = _search(dot(gradient[k], direction[at]), lean, stiffness, *rows)
-        add_multiple(weights[k], length, direction[at])
         add_multiple(scores[k], scores.dtype.type(length), change[at])
-        lengths[at] = length
+        for j in range(len(ridge)):
+            direction[at, j] *= length
+            weights[k, j] += direction[at, j]
 
 
 @step
