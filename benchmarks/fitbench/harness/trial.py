@@ -225,6 +225,7 @@ class Trial:
     def _ask(self, request: str, *args: Any, spare: float | None = 0, **options: Any) -> Any:
         timeout = self.record.timeout_s
         if not (self._worker and self._worker.alive):
+            spare = (spare or 0) + IMPORT_TIMEOUT_S * self.entry.info.compiles
             self._worker = Worker(self.bench.server, self.bench.job.memory_mb)
             load = ("load", self.entry.source, self.entry.index)
             self._worker.ask(*load, timeout=max(timeout, IMPORT_TIMEOUT_S))

@@ -23,6 +23,7 @@ from ..sizes import CACHE_ITEMS
 # Costs here and in the solvers count float32 multiply-adds at the speed of a matrix product.
 READ_COST = 5  # of streaming one dense item from the cache
 SPARSE_COST = 40  # of one stored item of a sparse matrix, for one output
+PROBES = 4  # random directions in an estimate of leverage
 
 
 @dataclass(frozen=True)
@@ -139,7 +140,7 @@ class DenseDesign(Design):
 
     @cached_property
     def _spare(self) -> Array:
-        return padded(self.outputs, whole_vectors(self.shape[1]), zeroed=False)
+        return padded(max(self.outputs, PROBES), whole_vectors(self.shape[1]), zeroed=False)
 
 
 class SparseDesign(Design):

@@ -6,7 +6,7 @@ from fitbench import Array
 
 from .._kernels import kernel, step
 from .._kernels.triangular import add_multiple, dot
-from .hessian import Preconditioner
+from .hessian import Hessians
 
 _MEMORY = 16
 
@@ -31,17 +31,17 @@ class Memory:
         self,
         classes: Array,
         gradient: Array,
-        precondition: Preconditioner,
+        precondition: Hessians | Array,
         mass: Array,
         direction: Array,
         estimate: Array,
     ) -> None:
         """Write the quasi-Newton `direction` of `classes`, and the `estimate` of their gap."""
         _unwind(*self.ring, classes, self.alpha, gradient, direction)
-        if precondition.factor is None:
-            _scale(*self.ring[1:], classes, precondition.diagonal, mass, direction)
-        else:
+        if isinstance(precondition, Hessians):
             precondition.apply(direction, classes)
+        else:
+            _scale(*self.ring[1:], classes, precondition, mass, direction)
         _rewind(*self.ring, classes, self.alpha, gradient, direction, estimate)
 
 

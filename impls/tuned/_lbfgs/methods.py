@@ -19,6 +19,7 @@ from .descent import lbfgs
 from .design import Design, DoubleDesign
 from .loss import Point
 from .sampling import lottery
+from .schedule import Schedule
 from .wide import RowSpace
 
 _WARM_SHARE = 1 / 8  # of the rows, in the fit that starts a tall problem
@@ -30,7 +31,7 @@ def fit(X: Array, signs: Array, goal: Goal, refit: Fit) -> tuple[Array, Array]:
     """The coefficients and the intercepts. `refit` takes wide data once it is made narrow."""
     design, wide = single_precision(X, len(signs), goal.intercept, goal.l2), X.shape[1] > len(X)
     # Wide data gets about the time that a change of basis and the fit after it would take.
-    weights, arrived = _descend(design, signs, goal, RowSpace.cost(*X.shape) if wide else math.inf)
+    weights, arrived = _descend(design, signs, goal, other=RowSpace.cost(*X.shape) if wide else 0)
     if arrived:
         return goal.layer(weights, design.columns.centre)
     design = DoubleDesign(X, design.columns, design.outliers)
@@ -49,19 +50,19 @@ def _fit_in_row_space(design: Design, signs: Array, goal: Goal, refit: Fit) -> t
 
 
 def _descend(
-    design: Design, signs: Array, goal: Goal, budget: float = math.inf, guess: Array | None = None
+    design: Design, signs: Array, goal: Goal, other: float = 0, guess: Array | None = None
 ) -> tuple[Array, bool]:
     """L-BFGS from `guess`, or from the fit to a share of the rows, if that beats zero weights."""
-    d = design.shape[1]
+    (m, d), classes = design.shape, len(signs)
     weights, ridge = base_rates(signs, d, goal.intercept), goal.ridge(d)
     if guess is None:
         guess = _fit_to_sample(design, signs, goal, log_odds=weights[:, 0])
     if guess is not None:
         warm = Point(guess, design.scores(guess), signs, ridge)
         if warm.objective().sum() < signs.size * math.log(2):
-            return lbfgs(design, warm, goal, warm=True)
-    scores = weights[:, :1].astype(design.dtype).repeat(signs.shape[1], axis=1)
-    return lbfgs(design, Point(weights, scores, signs, ridge), goal, budget=budget)
+            return guess, lbfgs(design, warm, goal, Schedule(design, classes, warm=True))
+    cold = Point(weights, weights[:, :1].astype(design.dtype).repeat(m, axis=1), signs, ridge)
+    return weights, lbfgs(design, cold, goal, Schedule(design, classes, other=other))
 
 
 def _fit_to_sample(design: Design, signs: Array, goal: Goal, log_odds: Array) -> Array | None:

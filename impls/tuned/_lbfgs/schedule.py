@@ -1,62 +1,93 @@
-"""When new Hessians are worth their cost. Costs are counted, never timed, so a fit repeats."""
+"""When new Hessians are worth their cost, and how much data goes into them.
 
-import math
+Costs are counted, never timed, so a fit repeats.
+"""
 
 import numpy as np
 
 from fitbench import Array
 
 from .design import Design
-from .hessian import Plan, PrecisionLimit
+from .hessian import HandOver, Plan
 from .loss import Point
 
-_MAX_STEPS = 5000
-_MAX_HESSIANS = {4: 24, 8: 200}  # by the size of a float
 BOUND_SLACK = 10  # the usual ratio of the bound on the gap to its estimate
-_PATIENCE = 0.5
-_STEPS_AFTER = 3  # that a fit still takes with new Hessians
+WEAK = 0.35  # a feature is weak if its curvature is under this many times the penalty
+_PATIENCE = 0.5  # steps to wait, for each step that Hessians cost: later ones are nearer the last
+_STEPS_AFTER = 5  # that a fit still takes with new Hessians
+_MAX_HESSIANS = {4: 24, 8: 200}  # by the size of a float
+_ROW_SHARE = 1 / 7  # for the first Hessian
+_ROWS_PER_FEATURE = 256  # with so many, one step takes the gap down a few hundred times
+_LEAST_ROWS = 700
+_FIRST_ROWS, _LATER_ROWS = 3, 8  # at least, for each feature
+_GROWTH = 1.2  # of each next Hessian's rows, so that a hard problem ends up with all
+_MINOR = 0.01  # a class with under this share of the largest gap keeps its Hessian
+_FADING, _LEAST_LASTING = 100, 0.4
+_STEP_OVERHEAD, _PLAN_OVERHEAD, _CLASS_OVERHEAD = 2e6, 4e6, 4e6
 
 
 class Schedule:
-    """Weighs the steps that remain, at the present rate, against the price of Hessians."""
+    """Weighs the steps that remain, at the present rate, against the price of Hessians.
 
-    def __init__(self, design: Design, classes: int, warm: bool, budget: float) -> None:
+    warm: the start is near the optimum, so a Hessian taken there will last.
+    other: the cost of another method, which takes over where Hessians would be built.
+    """
+
+    def __init__(self, design: Design, classes: int, warm: bool = False, other: float = 0) -> None:
         m, d = design.shape
-        # Two products, some twenty sweeps over the margins and weights, and NumPy's overhead.
-        self.step_cost = 2 * design.product_cost(classes) + 60 * classes * m + 300 * classes * d + 2e6
-        self.max_steps = int(min(_MAX_STEPS, 1 + budget / self.step_cost))
-        self.design, self.warm, self.enabled = design, warm, budget == math.inf
-        self.built, self.price = 0, 0.0
-        self.last: Plan | None = None
-        self.estimates: list[float] = []  # of the gap, at each step with this preconditioner
+        sweeps = classes * (60 * m + 300 * d)  # over the scores and the weights
+        self.step_cost = 2 * design.product_cost(classes) + sweeps + _STEP_OVERHEAD
+        self.design, self.warm, self.other = design, warm, other
+        self.price = other / self.step_cost
+        self.built, self.features = 0, -1  # how many Hessians, and of how many features the last
+        self.estimates: list[float] = []  # of the gap, at each step since
 
     def due(self, point: Point, estimate: float, gap: Array, allowed: float) -> Plan | None:
         """Note one step's gap, and give the plan of the Hessians to build now, if any."""
         self.estimates.append(estimate)
-        excess = max(gap.sum(), BOUND_SLACK * estimate) / allowed
         # Even a plan costs time, so none is made while the last one's price is far from due.
-        if not self.enabled or not self._pays(0.8 * self.price, excess):
+        if not self._pays(0.8 * self.price, gap, allowed):
             return None
-        way = float(estimate / point.mass.sum())
-        plan = Plan.at(self.design, point, gap, way, self.last, self.built)
-        self.price = plan.cost(self.design.shape[0]) / self.step_cost + bool(self.built)
-        if not self._pays(self.price, excess):
+        if self.other:
+            raise HandOver
+        plan = self._plan(point, gap)
+        self.price = self._cost(plan) / self.step_cost + bool(self.built)
+        if not self._pays(self.price, gap, allowed):
             return None
         if self.built == _MAX_HESSIANS[self.design.dtype.itemsize]:
-            raise PrecisionLimit
+            raise HandOver
+        self.built, self.features = self.built + 1, len(plan.features)
+        self.price, self.estimates = self.price / 2, []
         return plan
 
-    def restart(self, plan: Plan) -> None:
-        """Note that Hessians were built."""
-        self.built, self.last, self.price, self.estimates = self.built + 1, plan, 0.0, []
-
-    def _pays(self, price: float, excess: float) -> bool:
-        """Whether to spend `price` steps, with a gap that is `excess` times too large."""
+    def _pays(self, price: float, gap: Array, allowed: float) -> bool:
+        """Whether to spend `price` steps."""
         steps = len(self.estimates) - 1
         if not steps:
             return self.warm and not self.built and price < 4
-        if steps < price * _PATIENCE:  # waiting costs little, and later Hessians are nearer the last ones
+        if steps < price * _PATIENCE:
             return False
         span = max(1, steps // 2)
         rate = np.log(self.estimates[-1 - span] / self.estimates[-1]) / span
+        excess = max(gap.sum(), BOUND_SLACK * self.estimates[-1]) / allowed
         return not rate * (price + _STEPS_AFTER) > np.log(excess)
+
+    def _plan(self, point: Point, gap: Array) -> Plan:
+        (m, d), built, mass = self.design.shape, self.built, point.mass.sum()
+        # Far from the optimum the margins have still to grow, and the curvature to fade.
+        lasting = float(max(_LEAST_LASTING, 1 / (1 + _FADING * self.estimates[-1] / mass)))
+        least = WEAK * point.ridge[-1] * len(gap) / (2**built * lasting * mass)
+        features = (self.design.columns.variance >= least).nonzero()[0]
+        if built >= 4 or len(features) > 0.9 * d:
+            features = np.arange(d)
+        plenty = min(_ROW_SHARE * m, _ROWS_PER_FEATURE * (1 + len(features)))
+        enough = (_LATER_ROWS if built else _FIRST_ROWS) * len(features)
+        rows = _GROWTH**built * max(plenty, enough, _LEAST_ROWS)
+        kept = (len(features) == self.features) & (gap < _MINOR * gap.max())
+        return Plan((~kept).nonzero()[0], int(min(m, rows)), features, lasting)
+
+    def _cost(self, plan: Plan) -> float:
+        """The sampling, the Gram matrices and their factors."""
+        n = 1 + len(plan.features)
+        each = 100 * self.design.shape[0] + plan.rows * n * (n / 2 + 40) + n**2 * (n / 5 + 60)
+        return _PLAN_OVERHEAD + len(plan.classes) * (_CLASS_OVERHEAD + each)
