@@ -11,7 +11,7 @@ import numpy as np
 from fitbench import Array
 
 from . import kernel, step
-from .tiles import ACROSS, HEIGHT, add_tile, dot_tiles
+from .tiles import ACROSS, DOT_HEIGHT, HEIGHT, add_tile, dot_tiles
 from .vectors import LANES
 
 DEPTH = 96  # rows that a tile sums at a time
@@ -60,12 +60,12 @@ def times_transpose(out: Array, thin: Array, bias: Array, X: Array) -> None:
 @step
 def dot_block(out: Array, thin: Array, bias: Array, X: Array, coming: int, row_bytes: int) -> None:
     """The same for a block in the cache. As many rows are fetched from the address `coming`."""
-    fetches = (len(thin) + ACROSS - 1) // ACROSS * (thin.shape[1] // LANES)  # for each row
-    pace = (row_bytes + fetches - 1) // fetches
-    for first in range(0, len(thin), ACROSS):
-        part = slice(first, first + ACROSS)
+    vectors, first = thin.shape[1] // LANES, 0
+    pace = row_bytes // (-(-len(thin) // DOT_HEIGHT) * vectors) + 1
+    while first < len(thin):
+        part = slice(first, first + _next_part(len(thin) - first, DOT_HEIGHT))
         dot_tiles(out[part], thin[part], bias[part], X, (coming, pace))
-        coming += len(X) * (thin.shape[1] // LANES) * pace
+        first, coming = part.stop, coming + len(X) * vectors * pace
 
 
 @kernel
@@ -75,8 +75,10 @@ def times(out: Array, thin: Array, X: Array) -> None:
         out[i].fill(0)
     for start in range(0, len(X), 2 * DEPTH):
         rows = slice(start, start + 2 * DEPTH)
-        for first in range(0, len(out), HEIGHT):
-            part = slice(first, first + HEIGHT)
+        first = 0
+        while first < len(out):
+            part = slice(first, first + _next_part(len(out) - first, HEIGHT))
+            first = part.stop
             add_strip(out[part, 0:], thin[part, rows], X[rows, 0:], 1.0, (address(out), 0))
 
 
@@ -95,12 +97,17 @@ def add_strip(
     """out += factor·left·right, for at most HEIGHT rows of whole vectors. See `add_tile`."""
     vectors, start = out.shape[1] // LANES, 0
     while vectors:
-        # The last two tiles share what is left evenly, as a narrow tile is slow.
-        width = ACROSS if vectors >= 2 * ACROSS else vectors if vectors <= ACROSS else vectors // 2
+        width = _next_part(vectors, ACROSS)
         add_tile(out[:, start : start + width * LANES], left, right[:, start:], factor, coming)
         coming = coming[0] + len(right) * coming[1], coming[1]
         vectors, start = vectors - width, start + width * LANES
     return coming
+
+
+@step
+def _next_part(left: int, most: int) -> int:
+    """The last two parts share what is left evenly, as a small tile is slow."""
+    return most if left >= 2 * most else left if left <= most else left // 2
 
 
 @step

@@ -14,8 +14,9 @@ from numba.extending import intrinsic
 
 from .vectors import LANES, REGISTERS, Code, Matrix, written_by
 
-HEIGHT = 4  # rows of the result in a tile
-ACROSS = REGISTERS // 8  # vectors of it: the sums take half of the registers
+# A tile's sums take three quarters of the registers.
+HEIGHT, ACROSS = 6, REGISTERS // 8  # rows and vectors of the result, in `add_tile`
+DOT_HEIGHT = 3 * REGISTERS // 16  # rows of the result, in `dot_tiles`
 _COMING = types.UniTuple(types.intp, 2)
 
 
@@ -51,7 +52,7 @@ def _add_tile(code: Code, out: Matrix, left: Matrix, right: Matrix, factor: Any,
 
 @intrinsic
 def dot_tiles(typing: Any, out: Any, thin: Any, bias: Any, X: Any, coming: Any) -> Any:
-    """out = thin·Xᵀ + bias, for at most ACROSS rows of whole vectors, and 4 or more rows of X.
+    """out = thin·Xᵀ + bias, for at most DOT_HEIGHT rows of whole vectors, and 4 or more rows of X.
 
     It fetches once for each vector of X.
     """
@@ -73,6 +74,6 @@ def _dot_tiles(code: Code, out: Matrix, thin: Matrix, bias: Matrix, X: Matrix, c
         for i in range(height):
             out.put(i, row, code.builder.fadd(code.totals(sums[i]), code.spread(bias.item(i), 4)))
 
-    for height in range(1, ACROSS + 1):
+    for height in range(1, DOT_HEIGHT + 1):
         with code.when(thin.shape[0], "==", height), code.loop(X.shape[0], 4) as row:
             write(height, code.at_most(row, code.index(X.shape[0], -4)))  # the last tile overlaps

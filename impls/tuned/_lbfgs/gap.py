@@ -16,7 +16,7 @@ from .schedule import WEAK
 
 _SAMPLING = 4  # by so much a sample may overstate the Hessian
 # While an outlier's margin still grows, its curvature can make the gap look this much too small.
-_HIDDEN = 1e4
+_HIDDEN = 1e6
 
 
 def gap_bound(

@@ -12,7 +12,7 @@ from .hessian import HandOver, Plan
 from .loss import Point
 
 BOUND_SLACK = 10  # the usual ratio of the bound on the gap to its estimate
-WEAK = 0.35  # a feature is weak if its curvature is under this many times the penalty
+WEAK = 0.2  # a feature is weak if its curvature is under this many times the penalty
 _PATIENCE = 0.5  # steps to wait, for each step that Hessians cost: later ones are nearer the last
 _STEPS_AFTER = 5  # that a fit still takes with new Hessians
 _MAX_HESSIANS = {4: 24, 8: 200}  # by the size of a float

@@ -19,7 +19,7 @@ from .design import Design
 _BLOCK_ITEMS = 2**18
 _JITTER = 1e-14  # centring makes the rows' Gram matrix singular
 _RANK_TOLERANCE = 1e-13
-_LEAST_PENALTY = 1e-11  # beside the Gram matrix's trace: under it, the jitter would show
+_LEAST_PENALTY = 1e-10  # beside the Gram matrix's trace: under it, the jitter would show
 
 
 @dataclass(frozen=True)
