@@ -41,7 +41,7 @@ def _add_tile(code: Code, out: Matrix, left: Matrix, right: Matrix, factor: Any,
                 code.add_to(sums[i, j], code.spread(left.item(i, depth)), vectors[j])
         for i, j in sums:
             total = code.builder.load(sums[i, j])
-            out.put(i, j, code.multiply_add(code.spread(factor), total, out.vector(i, j)))
+            out.put(code.multiply_add(code.spread(factor), total, out.vector(i, j)), i, j)
 
     for height in range(1, HEIGHT + 1):
         with code.when(out.shape[0], "==", height):
@@ -72,7 +72,7 @@ def _dot_tiles(code: Code, out: Matrix, thin: Matrix, bias: Matrix, X: Matrix, c
                 for i in range(height):
                     code.add_to(sums[i][j], weights[i], x)
         for i in range(height):
-            out.put(i, row, code.builder.fadd(code.totals(sums[i]), code.spread(bias.item(i), 4)))
+            out.put(code.builder.fadd(code.totals(sums[i]), code.spread(bias.item(i), 4)), i, row)
 
     for height in range(1, DOT_HEIGHT + 1):
         with code.when(thin.shape[0], "==", height), code.loop(X.shape[0], 4) as row:

@@ -58,15 +58,16 @@ def solve_upper(U: Array, x: Array, right: Array) -> None:
     x.fill(0)
     for first in range((len(U) - 1) // 4 * 4, -1, -4):
         start, stop = first // LANES * LANES, min(first + 4, len(U))
-        a = b = c = d = U.dtype.type(0)
         if stop < len(U):
+            a = b = c = d = U.dtype.type(0)
             rows, later = U[first:stop], x[start:]
             for j in range(len(later)):
                 at = np.uintp(start + j)
                 a, b = a + rows[0, at] * later[j], b + rows[1, at] * later[j]
                 c, d = c + rows[2, at] * later[j], d + rows[3, at] * later[j]
+            x[first], x[first + 1], x[first + 2], x[first + 3] = a, b, c, d
         for i in range(stop - 1, first - 1, -1):
-            rest = right[i] - (a, b, c, d)[i - first]
+            rest = right[i] - x[i]
             for below in range(i + 1, stop):
                 rest -= U[i, below] * x[below]
             x[i] = rest * (U.dtype.type(1) / U[i, i])

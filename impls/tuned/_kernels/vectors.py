@@ -106,8 +106,8 @@ class Matrix:
     def vector(self, *at: Any) -> Any:
         return self.builder.load(self._address(at, _VECTOR), align=4)
 
-    def put(self, row: Any, column: Any, vector: Any) -> None:
-        self.builder.store(vector, self._address((row, column), vector.type), align=4)
+    def put(self, vector: Any, *at: Any) -> None:
+        self.builder.store(vector, self._address(at, vector.type), align=4)
 
     def prefetch(self, *at: Any) -> None:
         self.code.prefetch(self.builder.ptrtoint(self._address(at, _INT), cgutils.intp_t))
@@ -135,3 +135,14 @@ def written_by(write: Any, *kinds: Any) -> Any:
 def prefetch(typing: Any, X: Any, row: Any, column: Any) -> Any:
     """Start X[row, column] on its way to the cache. It may lie past the end."""
     return written_by(lambda code, X, *at: X.prefetch(*at), X, types.intp, types.intp)
+
+
+@intrinsic
+def scale_vector(typing: Any, out: Any, at: Any, x: Any, less: Any, start: Any, scale: Any) -> Any:
+    """out[at:] = (x[start:] - less[start:])·scale, for one vector. It may pass their ends."""
+
+    def write(code: Code, out: Matrix, at: Any, x: Matrix, less: Matrix, start: Any, scale: Any) -> None:
+        difference = code.builder.fsub(x.vector(start), less.vector(start))
+        out.put(code.builder.fmul(difference, code.spread(scale)), at)
+
+    return written_by(write, out, types.intp, x, less, types.intp, types.float32)

@@ -24,7 +24,8 @@ _OUTLYING_SHARE = 1 / 16  # of a column's sum of squares
 def single_precision(X: Array, outputs: int, intercept: bool, l2: float) -> Design:
     """The design in the form whose products are fastest."""
     m, d = X.shape
-    shift, moments = np.zeros(d), np.zeros((3, d))
+    # These are swept for every row, which takes half as long again if they straddle cache lines.
+    shift, *moments = (row[:d] for row in padded(4, 2 * whole_vectors(d)).view(np.float64))
     if intercept:
         _median(shift, X[m // 7], X[m // 2], X[-1])
     sparse = _sparse_copy(X, shift, moments, outputs)
@@ -39,7 +40,7 @@ def single_precision(X: Array, outputs: int, intercept: bool, l2: float) -> Desi
     return DenseDesign(matrix, columns, outliers, outputs)
 
 
-def _outliers(X: Array, shift: Array, moments: Array, l2: float) -> Array:
+def _outliers(X: Array, shift: Array, moments: list[Array], l2: float) -> Array:
     """The rows with a value that dwarfs both the penalty and the rest of its column."""
     _, squares, peaks = moments
     limits = np.maximum(squares * _OUTLYING_SHARE, 100 * l2)
@@ -50,7 +51,7 @@ def _outliers(X: Array, shift: Array, moments: Array, l2: float) -> Array:
     return found.nonzero()[0]
 
 
-def _dense_copy(X: Array, shift: Array, moments: Array) -> Array:
+def _dense_copy(X: Array, shift: Array, moments: list[Array]) -> Array:
     m, d = X.shape
     # Rows that start on a cache line are faster to read, but are not worth much memory.
     out = padded(m, whole_vectors(d) if whole_vectors(d) <= 1.25 * d else d, zeroed=False)
@@ -58,7 +59,7 @@ def _dense_copy(X: Array, shift: Array, moments: Array) -> Array:
     return out
 
 
-def _sparse_copy(X: Array, shift: Array, moments: Array, outputs: int) -> csr_array | None:
+def _sparse_copy(X: Array, shift: Array, moments: list[Array], outputs: int) -> csr_array | None:
     """None if it would not be clearly faster than a dense copy."""
     most = max(READ_COST, outputs) / (SPARSE_COST * outputs) / 2  # as a share of the items
     if X.size <= _FEW_ITEMS or np.mean(X[:: 1 + len(X) // _SURVEY_ROWS] != shift) > most:
@@ -66,8 +67,9 @@ def _sparse_copy(X: Array, shift: Array, moments: Array, outputs: int) -> csr_ar
     room = min(int(2 * most * X.size) + X.shape[1], 2**31 - 1)
     values, columns = np.empty(room, np.float32), np.empty(room, np.int32)
     starts = np.zeros(1 + len(X), np.int32)
-    if not _copy_non_zeros(values, columns, starts, X, shift, moments):
-        moments[:] = 0
+    if not _copy_non_zeros(values, columns, starts, X, shift, *moments):
+        for moment in moments:
+            moment.fill(0)
         return None
     return csr_array((values[: starts[-1]], columns[: starts[-1]], starts), shape=X.shape)
 
@@ -82,8 +84,6 @@ def _median(out: Array, a: Array, b: Array, c: Array) -> None:
 def _copy_all(out: Array, X: Array, shift: Array, sums: Array, squares: Array, peaks: Array) -> None:
     m, d = X.shape
     for i in range(m):
-        for j in range(0, d, 8):
-            prefetch(X, i, j + _AHEAD_ITEMS)
         for j in range(d):
             value = X[i, j] - shift[j]
             out[i, j] = value
@@ -96,7 +96,7 @@ def _copy_all(out: Array, X: Array, shift: Array, sums: Array, squares: Array, p
 
 @kernel
 def _copy_non_zeros(
-    values: Array, columns: Array, starts: Array, X: Array, shift: Array, moments: Array
+    values: Array, columns: Array, starts: Array, X: Array, shift: Array, sums: Array, squares: Array, peaks: Array
 ) -> bool:
     """False if there is no room."""
     count, d = 0, X.shape[1]
@@ -113,9 +113,9 @@ def _copy_non_zeros(
                 j = np.uintp(start + np.intp(trailing_zeros(found)))
                 value = X[i, j] - shift[j]
                 values[count], columns[count] = value, j
-                moments[0, j] += value
-                moments[1, j] += value * value
-                moments[2, j] = max(moments[2, j], value * value)
+                sums[j] += value
+                squares[j] += value * value
+                peaks[j] = max(peaks[j], value * value)
                 found, count = found & (found - np.uint64(1)), count + 1
         starts[i + 1] = count
     return True

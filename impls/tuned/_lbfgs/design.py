@@ -150,7 +150,7 @@ class SparseDesign(Design):
         return SPARSE_COST * outputs * self.matrix.nnz
 
     def dense_rows(self, rows: Array) -> tuple[Array, Array]:
-        return self.matrix[rows].toarray(), np.arange(len(rows))
+        return self.matrix[rows].toarray(out=padded(len(rows), self.shape[1])), np.arange(len(rows))
 
     def _times_transpose(self, out: Array, coef: Array, bias: Array) -> None:
         for k, row in enumerate(coef):

@@ -35,9 +35,11 @@ def _by_hessians(design: Design, point: Point, gradient: Array, hessians: Hessia
     # Curvature that is fading fast, as an outlier's does, has further to fall.
     to_come = np.exp(faded - 1)
     left_out = 1 + WEAK * (len(hessians.columns) < gradient.shape[1])
+    slack = _SAMPLING * faded * to_come * left_out
+    if not (slack * estimate <= allowed).any():
+        return np.full(len(slack), np.inf)
     hessians.apply(newton := gradient.copy(), np.arange(len(gradient)))
-    bound = np.maximum(np.vecdot(gradient, newton) / 2, estimate)
-    bound *= _SAMPLING * faded * to_come * left_out
+    bound = slack * np.maximum(np.vecdot(gradient, newton) / 2, estimate)
     # It is trusted only if a Newton step would move no margin in the Hessian by much.
     if len(near := np.flatnonzero(bound <= allowed)):
         moves = design.scores(newton[near])
