@@ -26,7 +26,7 @@ def tuned_logistic(problem: LogisticProblem, *, tol: float = 1e-6) -> Array:
 
 def _fit(X: Array, signs: Array, goal: Goal) -> tuple[Array, Array]:
     """The coefficients and the intercepts. Small problems need no compiled code."""
-    if is_small(*X.shape, len(signs)) and (layer := newton(X, signs, goal)):
+    if is_small(len(X), X.shape[1], len(signs)) and (layer := newton(X, signs, goal)):
         return layer
     from ._lbfgs.methods import fit
 

@@ -14,7 +14,7 @@ _AHEAD_ITEMS = 1024
 
 
 def float32_gram(X: Array, y: Array, shift: Array, level: float, stride: int) -> Array:
-    """BᵀB for B = [X - shift, 1, y - level] of every stride-th row, right in the upper triangle alone."""
+    """BᵀB for B = [X - shift, 1, y - level] of every stride-th row; only its upper triangle."""
     n = X.shape[1] + 2
     total, part, block = np.zeros((n, n)), padded(n, whole_vectors(n)), padded(DEPTH, staggered(n))
     _add_gram(total, part, block, X, y, shift, level, stride)
@@ -45,10 +45,10 @@ def _add_gram(
             block[at, d], block[at, d + 1] = 1, y[i] - level
         add_gram(part, block[:count], (address(X[start + span :]), pace))
         if (number + 1) % _BLOCKS_IN_FLOAT32 == 0 or start + span >= len(X):
-            for i in range(n):
-                for j in range(i, n):
-                    total[i, j] += part[i, j]
-                part[i, i:].fill(0)
+            for row in range(n):
+                for j in range(row, n):
+                    total[row, j] += part[row, j]
+                part[row, row:].fill(0)
 
 
 @kernel

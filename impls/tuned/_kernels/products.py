@@ -112,4 +112,4 @@ def _next_part(left: int, most: int) -> int:
 
 @step
 def address(array: Array) -> int:
-    return np.intp(array.ctypes.data)
+    return int(np.intp(array.ctypes.data))

@@ -29,7 +29,9 @@ def add_tile(typing: Any, out: Any, left: Any, right: Any, factor: Any, coming: 
     return written_by(_add_tile, out, left, right, types.float32, _COMING)
 
 
-def _add_tile(code: Code, out: Matrix, left: Matrix, right: Matrix, factor: Any, coming: Any) -> None:
+def _add_tile(
+    code: Code, out: Matrix, left: Matrix, right: Matrix, factor: Any, coming: Any
+) -> None:
     fetch = code.fetcher(coming)
 
     def write(height: int, columns: range) -> None:

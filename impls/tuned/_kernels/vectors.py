@@ -1,4 +1,4 @@
-"""What tiles.py needs to write LLVM's vector instructions, which suit any processor."""
+"""The means to write LLVM's vector instructions, which suit any processor, into a kernel."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -141,7 +141,9 @@ def prefetch(typing: Any, X: Any, row: Any, column: Any) -> Any:
 def scale_vector(typing: Any, out: Any, at: Any, x: Any, less: Any, start: Any, scale: Any) -> Any:
     """out[at:] = (x[start:] - less[start:])·scale, for one vector. It may pass their ends."""
 
-    def write(code: Code, out: Matrix, at: Any, x: Matrix, less: Matrix, start: Any, scale: Any) -> None:
+    def write(
+        code: Code, out: Matrix, at: Any, x: Matrix, less: Matrix, start: Any, scale: Any
+    ) -> None:
         difference = code.builder.fsub(x.vector(start), less.vector(start))
         out.put(code.builder.fmul(difference, code.spread(scale)), at)
 

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from fitbench import Array
 
-from .._kernels import kernel
+from .._kernels import kernel, step
 from .._kernels.products import padded, whole_vectors
 from .._kernels.vectors import prefetch
 from .design import READ_COST, SPARSE_COST, Columns, DenseDesign, Design, DoubleDesign, SparseDesign
@@ -81,22 +81,27 @@ def _median(out: Array, a: Array, b: Array, c: Array) -> None:
 
 
 @kernel
-def _copy_all(out: Array, X: Array, shift: Array, sums: Array, squares: Array, peaks: Array) -> None:
+def _copy_all(
+    out: Array, X: Array, shift: Array, sums: Array, squares: Array, peaks: Array
+) -> None:
     m, d = X.shape
     for i in range(m):
         for j in range(d):
-            value = X[i, j] - shift[j]
-            out[i, j] = value
-            sums[j] += value
-            squares[j] += value * value
-            peaks[j] = max(peaks[j], value * value)
+            out[i, j] = _noted(X[i, j] - shift[j], j, sums, squares, peaks)
         for j in range(d, out.shape[1]):
             out[i, j] = 0
 
 
 @kernel
 def _copy_non_zeros(
-    values: Array, columns: Array, starts: Array, X: Array, shift: Array, sums: Array, squares: Array, peaks: Array
+    values: Array,
+    columns: Array,
+    starts: Array,
+    X: Array,
+    shift: Array,
+    sums: Array,
+    squares: Array,
+    peaks: Array,
 ) -> bool:
     """False if there is no room."""
     count, d = 0, X.shape[1]
@@ -110,15 +115,20 @@ def _copy_non_zeros(
             for j in range(len(row)):  # one bit for each item, which LLVM can vectorise
                 found |= np.uint64(row[j] != zero[j]) << np.uint64(j)
             while found:
-                j = np.uintp(start + np.intp(trailing_zeros(found)))
-                value = X[i, j] - shift[j]
-                values[count], columns[count] = value, j
-                sums[j] += value
-                squares[j] += value * value
-                peaks[j] = max(peaks[j], value * value)
+                at = np.uintp(start + np.intp(trailing_zeros(found)))
+                values[count] = _noted(X[i, at] - shift[at], at, sums, squares, peaks)
+                columns[count] = at
                 found, count = found & (found - np.uint64(1)), count + 1
         starts[i + 1] = count
     return True
+
+
+@step
+def _noted(value: float, column: int, sums: Array, squares: Array, peaks: Array) -> float:
+    sums[column] += value
+    squares[column] += value * value
+    peaks[column] = max(peaks[column], value * value)
+    return value
 
 
 @kernel

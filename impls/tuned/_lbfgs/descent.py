@@ -38,16 +38,16 @@ def _descend(design: Design, point: Point, goal: Goal, schedule: Schedule) -> bo
     gradient, allowed = _gradient(design, point, changed), goal.allowance(point.objective().sum())
     memory, diagonal, hessians = Memory(*gradient.shape), first_diagonal(design, point), None
     direction, estimate = np.empty_like(gradient), np.empty(len(gradient))
-    change, nearly = np.empty_like(point.scores), 100 * allowed
+    change, near = np.empty_like(point.scores), 100 * allowed
     for step in range(_MAX_STEPS):
         memory.steer(changed, gradient, hessians or diagonal, point.mass, direction, estimate)
         if not math.isfinite(total := estimate.sum()):
             break
         gap = estimate * (BOUND_SLACK if goal.certain else 1)
         # The objective and the bound cost time, so they wait until the estimate is near "done".
-        if total <= nearly or total <= allowed or not goal.l2:
-            objective, nearly = point.objective(), 0.0
-            allowed = goal.allowance(objective.sum())
+        if total <= near or not goal.l2:
+            objective = point.objective()
+            near = allowed = goal.allowance(objective.sum())
         if total <= allowed or not goal.l2:
             if goal.certain or step < 2:
                 gap = gap_bound(design, point, gradient, hessians, objective, estimate, allowed)

@@ -20,7 +20,13 @@ _HIDDEN = 1e6
 
 
 def gap_bound(
-    design: Design, point: Point, gradient: Array, hessians: Hessians | None, objective: Array, estimate: Array, allowed: float
+    design: Design,
+    point: Point,
+    gradient: Array,
+    hessians: Hessians | None,
+    objective: Array,
+    estimate: Array,
+    allowed: float,
 ) -> Array:
     """(k,). It is made as tight as it can be only where that may bring it within `allowed`."""
     gap = objective  # which settles a class that has been separated
@@ -29,7 +35,14 @@ def gap_bound(
     return gap if gap.sum() <= allowed else _by_penalty(design, point, gradient, gap, allowed)
 
 
-def _by_hessians(design: Design, point: Point, gradient: Array, hessians: Hessians, estimate: Array, allowed: float) -> Array:
+def _by_hessians(
+    design: Design,
+    point: Point,
+    gradient: Array,
+    hessians: Hessians,
+    estimate: Array,
+    allowed: float,
+) -> Array:
     fading = hessians.sampled / point.curvature
     faded = np.maximum(fading.max(axis=1), 1).astype(np.float64)
     # Curvature that is fading fast, as an outlier's does, has further to fall.
@@ -48,7 +61,9 @@ def _by_hessians(design: Design, point: Point, gradient: Array, hessians: Hessia
     return bound
 
 
-def _by_penalty(design: Design, point: Point, gradient: Array, known: Array, allowed: float) -> Array:
+def _by_penalty(
+    design: Design, point: Point, gradient: Array, known: Array, allowed: float
+) -> Array:
     """The intercept has no penalty. Eliminating it moves the slopes by its own, times the rows'
     mean under their curvature. That mean costs a product, so a limit on it is tried first."""
     level, slopes = gradient[:, 0], gradient[:, 1:]

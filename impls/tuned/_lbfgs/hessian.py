@@ -19,9 +19,9 @@ from .._kernels import kernel
 from .._kernels.products import padded, whole_vectors
 from .._kernels.triangular import solve_lower, solve_upper
 from .design import PROBES, Design
-from .factor import Sample, Workshop, factor_of_any_rank, factorise
+from .factor import Factoriser, factor_of_any_rank
 from .loss import Point
-from .sampling import draw, lottery
+from .sampling import Sample, draw, lottery
 
 
 class HandOver(Exception):
@@ -72,11 +72,11 @@ class Hessians:
             U = padded(*shape, zeroed=False) if design.dtype == np.float32 else np.zeros(shape)
             sampled = np.empty_like(importance)
         tickets, ridge = lottery(design.shape[0]), point.ridge[columns]
-        shop = Workshop(design, plan.features)
+        factoriser = Factoriser(design, plan.features, ridge)
         for k in plan.classes:
             rows, chances = draw(importance[k], plan.rows + len(design.outliers), tickets)
             curvature = point.curvature[k].take(rows) * plan.lasting
-            if factorise(Sample(design, rows, curvature / chances, plan.features), ridge, U[k], shop):
+            if factoriser.write(Sample(design, rows, curvature / chances, plan.features), U[k]):
                 sampled[k] = 0
                 sampled[k].put(rows, curvature)
             elif design.dtype == np.float32:

@@ -35,7 +35,9 @@ class Point:
     @property
     def least_gap(self) -> float:
         """The smallest that can be told, as rows that are certain still count for a little."""
-        return self.scores.size * math.exp(-(_CERTAIN_32 if self.scores.itemsize == 4 else _CERTAIN_64))
+        return self.scores.size * math.exp(
+            -(_CERTAIN_32 if self.scores.itemsize == 4 else _CERTAIN_64)
+        )
 
     def objective(self) -> Array:
         """(k,)"""
@@ -64,7 +66,7 @@ def along(
         slope -= pull * change[i]
         bend += stiffness * change[i] * change[i]
         mass += stiffness
-    return slope, bend, mass
+    return float(slope), float(bend), float(mass)
 
 
 @kernel

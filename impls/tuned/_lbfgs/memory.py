@@ -47,7 +47,14 @@ class Memory:
 
 @kernel
 def _add(
-    s: Array, y: Array, sy: Array, count: Array, classes: Array, steps: Array, old: Array, new: Array
+    s: Array,
+    y: Array,
+    sy: Array,
+    count: Array,
+    classes: Array,
+    steps: Array,
+    old: Array,
+    new: Array,
 ) -> None:
     for at, k in enumerate(classes):
         slot, product = count[k] % _MEMORY, 0.0
@@ -105,7 +112,7 @@ def _rewind(
 def _scale(
     y: Array, sy: Array, count: Array, classes: Array, diagonal: Array, mass: Array, vector: Array
 ) -> None:
-    """Apply a mere diagonal, fitted to the last step. The intercept's curvature is known: `mass`."""
+    """Apply a mere diagonal, fitted to the last step. The intercept's curvature is `mass`."""
     for k in classes:
         slot, size, scale = (count[k] - 1) % _MEMORY, 0.0, 1.0
         if count[k] and sy[k, slot] < np.inf:

@@ -1,7 +1,7 @@
 """The choice of method. Each hands over to a more careful one.
 
 first   L-BFGS in float32, from the fit to a sample if the problem is very tall
-wide    the same problem on m features that span the rows
+wide    the same problem on m features that span the rows, where that is the quicker way
 other   L-BFGS in float64
 """
 
@@ -30,7 +30,6 @@ Fit = Callable[[Array, Array, Goal], tuple[Array, Array]]
 def fit(X: Array, signs: Array, goal: Goal, refit: Fit) -> tuple[Array, Array]:
     """The coefficients and the intercepts. `refit` takes wide data once it is made narrow."""
     design, wide = single_precision(X, len(signs), goal.intercept, goal.l2), X.shape[1] > len(X)
-    # Wide data gets about the time that a change of basis and the fit after it would take.
     weights, arrived = _descend(design, signs, goal, other=RowSpace.cost(*X.shape) if wide else 0)
     if arrived:
         return goal.layer(weights, design.columns.centre)
@@ -38,7 +37,9 @@ def fit(X: Array, signs: Array, goal: Goal, refit: Fit) -> tuple[Array, Array]:
     if wide:
         return _fit_in_row_space(design, signs, goal, refit)
     weights, arrived = _descend(design, signs, goal, guess=weights)
-    return goal.layer(weights if arrived else _descend(design, signs, goal)[0], design.columns.centre)
+    return goal.layer(
+        weights if arrived else _descend(design, signs, goal)[0], design.columns.centre
+    )
 
 
 def _fit_in_row_space(design: Design, signs: Array, goal: Goal, refit: Fit) -> tuple[Array, Array]:
@@ -52,7 +53,10 @@ def _fit_in_row_space(design: Design, signs: Array, goal: Goal, refit: Fit) -> t
 def _descend(
     design: Design, signs: Array, goal: Goal, other: float = 0, guess: Array | None = None
 ) -> tuple[Array, bool]:
-    """L-BFGS from `guess`, or from the fit to a share of the rows, if that beats zero weights."""
+    """L-BFGS from `guess`, or from the fit to a share of the rows, if that beats zero weights.
+
+    other: the cost of another method, to which it hands over if that would be quicker.
+    """
     (m, d), classes = design.shape, len(signs)
     weights, ridge = base_rates(signs, d, goal.intercept), goal.ridge(d)
     if guess is None:

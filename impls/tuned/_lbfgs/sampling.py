@@ -1,10 +1,42 @@
 """Fair samples of the rows, which need no random numbers."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 import numpy as np
 
 from fitbench import Array
 
 from .._kernels import kernel
+from .design import Design
+
+_BLOCK_ITEMS = 2**20
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Weighted rows B of the design, such that BᵀB stands for the loss's Hessian."""
+
+    design: Design
+    rows: Array
+    weights: Array
+    features: Array
+
+    def parts(self) -> Iterator[tuple[Array, Array, Array]]:
+        """A matrix, rows of it and their factors, for as many at a time as may be made dense."""
+        height = max(_BLOCK_ITEMS // self.design.shape[1], 2 * len(self.features))
+        for start in range(0, len(self.rows), height):
+            part = slice(start, start + height)
+            yield *self.design.dense_rows(self.rows[part]), np.sqrt(self.weights[part])
+
+    def blocks(self) -> Iterator[Array]:
+        """B in float64."""
+        columns = self.design.columns
+        for matrix, rows, factors in self.parts():
+            block = np.full((len(rows), 1 + len(self.features)), float(columns.intercept))
+            taken = matrix.take(rows, axis=0).take(self.features, axis=1)
+            np.subtract(taken, columns.offset[self.features], out=block[:, :-1])
+            yield np.multiply(block, factors[:, None], out=block)
 
 
 def lottery(count: int) -> Array:
@@ -40,4 +72,4 @@ def _draw(rows: Array, chances: Array, importance: Array, wanted: int, tickets: 
         count += np.uintp(tickets[i] < importance[i] * scale)
     for at in range(count):
         chances[at] = min(importance[rows[at]] * scale, one)
-    return count
+    return int(count)

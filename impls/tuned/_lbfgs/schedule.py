@@ -7,23 +7,25 @@ import numpy as np
 
 from fitbench import Array
 
+from .._kernels.products import whole_vectors
 from .design import Design
 from .hessian import HandOver, Plan
 from .loss import Point
 
 BOUND_SLACK = 10  # the usual ratio of the bound on the gap to its estimate
-WEAK = 0.2  # a feature is weak if its curvature is under this many times the penalty
+WEAK = 0.35  # a feature is weak if its curvature is under this many times the penalty
 _PATIENCE = 0.5  # steps to wait, for each step that Hessians cost: later ones are nearer the last
 _STEPS_AFTER = 5  # that a fit still takes with new Hessians
 _MAX_HESSIANS = {4: 24, 8: 200}  # by the size of a float
 _ROW_SHARE = 1 / 7  # for the first Hessian
 _ROWS_PER_FEATURE = 256  # with so many, one step takes the gap down a few hundred times
-_LEAST_ROWS = 700
+_LEAST_ROWS = 700  # fewer would save less than a Hessian's overhead
 _FIRST_ROWS, _LATER_ROWS = 3, 8  # at least, for each feature
 _GROWTH = 1.2  # of each next Hessian's rows, so that a hard problem ends up with all
 _MINOR = 0.01  # a class with under this share of the largest gap keeps its Hessian
-_FADING, _LEAST_LASTING = 100, 0.4
-_STEP_OVERHEAD, _PLAN_OVERHEAD, _CLASS_OVERHEAD = 2e6, 4e6, 4e6
+_FADING = 100  # the curvature that is yet to be lost, for each unit of the estimated gap
+_LEAST_LASTING = 0.4  # the share of it that is counted in any case
+_STEP_OVERHEAD, _PLAN_OVERHEAD, _CLASS_OVERHEAD = 2e6, 4e6, 4e6  # of Python's calls
 
 
 class Schedule:
@@ -77,14 +79,20 @@ class Schedule:
         # Far from the optimum the margins have still to grow, and the curvature to fade.
         lasting = float(max(_LEAST_LASTING, 1 / (1 + _FADING * self.estimates[-1] / mass)))
         least = WEAK * point.ridge[-1] * len(gap) / (2**built * lasting * mass)
-        features = (self.design.columns.variance >= least).nonzero()[0]
-        if built >= 4 or len(features) > 0.9 * d:
-            features = np.arange(d)
+        features = self._strongest(least) if built < 4 else np.arange(d)
         plenty = min(_ROW_SHARE * m, _ROWS_PER_FEATURE * (1 + len(features)))
         enough = (_LATER_ROWS if built else _FIRST_ROWS) * len(features)
         rows = _GROWTH**built * max(plenty, enough, _LEAST_ROWS)
         kept = (len(features) == self.features) & (gap < _MINOR * gap.max())
         return Plan((~kept).nonzero()[0], int(min(m, rows)), features, lasting)
+
+    def _strongest(self, least: float) -> Array:
+        """The features with this variance or more, and as many of the next as cost nothing."""
+        variance = self.design.columns.variance
+        count = whole_vectors(1 + int((variance >= least).sum())) - 1
+        if count > 0.9 * len(variance):
+            return np.arange(len(variance))
+        return np.sort(variance.argpartition(-count)[-count:])
 
     def _cost(self, plan: Plan) -> float:
         """The sampling, the Gram matrices and their factors."""

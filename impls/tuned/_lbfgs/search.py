@@ -79,7 +79,9 @@ def _search(
         settled = abs(slope) <= -_FLAT * first_slope
         # Far past the minimum the line can be flat too. The objective tells, at a price.
         if settled and slope > 0 and 2 * bend < first_bend:
-            rise = loss_along(signs, scores, change, length) - loss_along(signs, scores, change, 0.0)
+            rise = loss_along(signs, scores, change, length) - loss_along(
+                signs, scores, change, 0.0
+            )
             settled = not rise + length * (lean + length * stiffness / 2) > 0
         if settled or last:
             break
