@@ -19,7 +19,7 @@ from .table import Column, Table
 from .wording import count, listing, quoted
 
 _MOST_LEVELS = 50
-_BLOCK = 2**17  # values copied at a time, so that the transposition stays in the cache
+_BLOCK = 2**19  # values copied at a time, so that the transposition stays in the cache
 _IDENTIFIER = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*|index|row(.?names?|.?number)?)|.*[a-z]I[dD]")
 
 # For each feature column, the values that are one-hot encoded, or None if it holds numbers.

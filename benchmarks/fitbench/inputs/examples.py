@@ -25,6 +25,7 @@ class _Rows:
     raw: Array
     y: Array  # targets, or positions in `labels`
     labels: list[Any]
+    sizes: Array  # the number of rows with each label
     one_hot: tuple[int, ...]
     filled: bool
     notes: list[str]
@@ -48,10 +49,10 @@ def to_dataset(name: str, table: Table, request: Request) -> tuple[Dataset, Role
     classes, codes = np.empty(0), rows.y
     if task == "classify":
         classes, order = to_classes(rows.labels)
-        codes = order.take(rows.y)
+        codes = order.take(rows.y, mode="clip")  # which spares the check of each index
         _check_classes(classes, len(codes), target)
         notes += spelling_notes(target, classes.tolist())
-        if len(rare := classes[np.bincount(codes) == 1]):
+        if len(rare := classes[np.bincount(order, rows.sizes) == 1]):
             notes.append(f"A class with one row is never held out: {listing(rare)}.")
     data = Dataset(
         name=name,
@@ -127,10 +128,10 @@ def _rows(
 ) -> _Rows:
     column, encoded = table.columns[roles.target], encode(table, roles.features, levels)
     if request.task == "classify":
-        labels, y = column.distinct
+        (labels, y), sizes = column.distinct, column.sizes
         absent = _absent_labels(column, roles.target in roles.categorical, classes)
     else:
-        labels, y = [], np.array(column.numbers, np.float64)
+        labels, y, sizes = [], np.array(column.numbers, np.float64), np.empty(0)
         absent = ~np.isfinite(y)
     raw, notes, missing = encoded.matrix, encoded.notes, request.options.missing
     gaps = encoded.gaps | ({roles.target: absent} if absent.any() else {})
@@ -143,12 +144,12 @@ def _rows(
         lost = f"{count(int(dropped.sum()), 'row')} with a missing value"
         notes.append(f"Dropped {lost}: {listing(table.rows[dropped], 5)}.")
         if labels:
-            present, y = np.unique(y, return_inverse=True)
+            present, y, sizes = np.unique(y, return_inverse=True, return_counts=True)
             labels = [labels[position] for position in present]
     filled = int(np.isnan(raw).any(axis=1).sum()) if encoded.gaps else 0
     if filled:
         notes.append(f"Filled in missing values of {count(filled, 'row')} with training means.")
-    return _Rows(raw, y, labels, encoded.one_hot, bool(filled), notes)
+    return _Rows(raw, y, labels, sizes, encoded.one_hot, bool(filled), notes)
 
 
 def _absent_labels(column: Column, forced: bool, classes: list[Any] | None) -> Array:

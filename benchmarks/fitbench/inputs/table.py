@@ -13,6 +13,10 @@ from ..problems.base import Array
 from . import cells
 from .wording import quoted
 
+# Short text is read, and compared, as fast as the numbers that share its bytes.
+PACKED = {np.dtype("S4"): np.uint32, np.dtype("S8"): np.uint64}
+_USUAL_WORDS = 1000  # a hash table for all the rows would not stay in the cache
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
@@ -33,10 +37,13 @@ class Column:
             return ["" if value != value else value for value in found.tolist()], codes
         import pandas as pd
 
+        packed = isinstance(self.values, np.ndarray) and PACKED.get(self.values.dtype)
         try:
-            codes, found = pd.factorize(self.values)
+            keys = self.values.view(packed) if packed else self.values
+            codes, found = pd.factorize(keys, size_hint=_USUAL_WORDS)
         except (TypeError, NotImplementedError):  # lists or records in the cells
             codes, found = pd.factorize(np.array([str(value) for value in self.values], object))
+        found = found.view(self.values.dtype) if packed else found
         words = [self._spell(value) for value in found.tolist()]
         return ([*words, ""], codes % (len(words) + 1)) if (codes < 0).any() else (words, codes)
 
@@ -100,7 +107,7 @@ class Column:
 class Table:
     columns: Sequence[Column]
     names: Sequence[str] | None  # None without a header
-    rows: Array  # each row's number as its owner sees it, from 1
+    rows: Any  # each row's number as its owner sees it, from 1
     target: str | None = None  # set when the target came apart, and is now the last column
     matrix: Any = None  # all the other columns in one array, where they came that way
     notes: tuple[str, ...] = ()
@@ -133,7 +140,7 @@ class Table:
 
 def array_of(series: Any) -> Any:
     """The values of a pandas Series, as NumPy's if they are numbers."""
-    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biufO":
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biufOS":
         return series.to_numpy()
     return series.to_numpy(float, na_value=np.nan) if series.dtype.kind in "iuf" else series.array
 

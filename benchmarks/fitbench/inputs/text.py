@@ -11,17 +11,18 @@ from typing import Any, TextIO
 import numpy as np
 
 from ..errors import InputError
+from ..problems.base import Array
 from . import cells
 from .delimiters import WHITESPACE, find_delimiter, split
 from .footer import without_footer
 from .header import Row, Top, find_top
 from .limits import check_size, size_limit
 from .roles import Request
-from .table import Column, Table, array_of
+from .table import PACKED, Column, Table, array_of
 from .wording import count, quoted
 
 _SAMPLE_CHARS = 2**16
-_PACKED = np.dtype("S8")  # short text, read and compared as fast as a number
+_FIRST_BYTE = np.dtype("S1")  # enough for the spare column
 
 
 def read_text(
@@ -68,14 +69,16 @@ def read_text(
 
 def _filled(outline: Table, frame: Any, used: list[int], skip: int) -> tuple[Table, list[int]]:
     """The table without blank rows or a footer, and the rows that may be short or long."""
-    mark = outline.columns[0].mark
-    columns = [Column(array_of(frame[column]), mark) for column in used]
+    import pandas as pd
+
+    mark, wanted = outline.columns[0].mark, set(used)
+    columns = [Column(_narrowed(array_of(part)), mark) for j, part in frame.items() if j in wanted]
     blank = ends_early = np.flatnonzero(columns[-1].empty)
     for column in columns:
         blank = blank[Column(column.values[blank]).empty] if len(blank) else blank
     unused = frame.columns.difference(used)
-    outside = np.flatnonzero(~np.all([Column(array_of(frame[j])).empty for j in unused], axis=0))
-    table = replace(outline, columns=columns, rows=np.arange(skip + 1, skip + 1 + len(frame)))
+    outside = np.flatnonzero(np.any([_occupied(array_of(frame[j])) for j in unused], axis=0))
+    table = replace(outline, columns=columns, rows=pd.RangeIndex(len(frame)) + skip + 1)
     if len(blank):
         left = len(frame) - len(blank)
         trailing = blank[0] == left  # the usual case, which needs no copy
@@ -83,6 +86,18 @@ def _filled(outline: Table, frame: Any, used: list[int], skip: int) -> tuple[Tab
     table = without_footer(table)
     suspects = np.union1d(np.setdiff1d(ends_early, blank), outside) + skip + 1
     return table, suspects[suspects <= table.rows[-1]].tolist()
+
+
+def _narrowed(values: Any) -> Any:
+    """Small whole numbers in a byte or two, so that the matrix can have the rest of the memory."""
+    if values.dtype != np.int64:
+        return values
+    least = np.result_type(*map(np.min_scalar_type, (values.min(), values.max())))
+    return values.astype(least) if least.itemsize <= 2 else values
+
+
+def _occupied(values: Any) -> Array:
+    return values.view(np.uint8) > 0 if values.dtype == _FIRST_BYTE else ~Column(values).empty
 
 
 def _sampled_columns(rows: list[Row], top: Top) -> dict[int, set[str]]:
@@ -145,9 +160,10 @@ def _keeping_text(parse: Callable[..., Any], text: dict[int, set[str]], width: i
     strings = dict.fromkeys(text, str)
     if 30 * len(text) <= width:
         return parse(converters=strings)
-    short = {j for j in text if all(len(cell.encode()) < _PACKED.itemsize for cell in text[j])}
-    frame = parse(dtype=strings | dict.fromkeys(short, _PACKED))
-    return frame if _unpack(frame, short) else parse(dtype=strings)
+    longest = {j: max((len(cell.encode()) for cell in text[j]), default=0) for j in text}
+    short = {j: "S4" if size < 3 else "S8" for j, size in longest.items() if size < 8}
+    frame = parse(dtype=strings | short | {width: _FIRST_BYTE})
+    return frame if all(_fits(frame[j].to_numpy()) for j in short) else parse(dtype=strings)
 
 
 def _parse(source: Path | TextIO, width: int, passed: int, **settings: Any) -> Any:
@@ -178,17 +194,12 @@ def _parse(source: Path | TextIO, width: int, passed: int, **settings: Any) -> A
     return frame
 
 
-def _unpack(frame: Any, packed: set[int]) -> bool:
-    """Turn these columns into text. False if a cell may have been cut short."""
-    import pandas as pd
-
-    for column in packed:
-        codes, found = pd.factorize(frame[column].to_numpy().view(np.uint64))
-        words = found.view(_PACKED).tolist()
-        if max(map(len, words), default=0) == _PACKED.itemsize:
-            return False
-        frame[column] = pd.Categorical.from_codes(codes, [word.decode() for word in words])
-    return True
+def _fits(packed: Array) -> bool:
+    """False if a cell may have been cut short."""
+    used = np.bitwise_or.reduce(packed.view(PACKED[packed.dtype])).tobytes()
+    if not used[-1] and not used.isascii():
+        packed.tobytes().decode()  # refuses what is not UTF-8, as pandas does in other columns
+    return not used[-1]
 
 
 def _check_widths(
