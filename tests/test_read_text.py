@@ -330,9 +330,16 @@ def test_damaged_text_gives_data_or_a_reason(read, edits):
         assert np.isfinite(data.X).all() and len(data.X) == len(data.y)
 
 
-@pytest.mark.parametrize("late", ["a" * 8, "a" * 40, "éééé", "aééééé"])
+@pytest.mark.parametrize("late", ["aaa", "aaaa", "a" * 8, "a" * 40, "é", "éé", "éééé", "aééééé"])
 def test_a_long_label_far_down_the_file_keeps_its_spelling(read, late):
     assert read(f"{HEAD}{LONG}1,2,{late}\n3,4,{late}z\n").y[-2:].tolist() == [late, f"{late}z"]
+
+
+@pytest.mark.parametrize("low", [0, -1, -128, -129, -(2**15) - 1])
+@pytest.mark.parametrize("high", [127, 128, 255, 256, 2**15, 2**16, 2**40])
+def test_whole_numbers_keep_their_values(read, low, high):
+    data = read(f"a,y\n{low},{high}\n{high},{low}\n5,7\n", task="regress")
+    assert (data.X[:, 0].tolist(), data.y.tolist()) == ([low, high, 5], [high, low, 7])
 
 
 def test_a_label_in_another_encoding_far_down_the_file_is_refused(read):

@@ -77,11 +77,13 @@ def assert_meets_target(problem):
 
 
 # In these, a value of 999999 gives one row a curvature that hides most of the gap.
-HIDDEN_BY_AN_OUTLIER = [219, 346, 349, 469, 533, 592, 668, 933, 1995, 2476]
-ROUNDING_LOOKS_LIKE_A_FEATURE = 2126
+HIDDEN_BY_AN_OUTLIER = [219, 346, 349, 469, 533, 592, 668, 933, 1701, 1884, 1995, 2476, 5661]
+ROUNDING_LOOKS_LIKE_A_FEATURE = [2126, 3233, 5202]
 
 
-@pytest.mark.parametrize("seed", [*range(64), *HIDDEN_BY_AN_OUTLIER, ROUNDING_LOOKS_LIKE_A_FEATURE])
+@pytest.mark.parametrize(
+    "seed", [*range(64), *HIDDEN_BY_AN_OUTLIER, *ROUNDING_LOOKS_LIKE_A_FEATURE]
+)
 def test_meets_the_target_on_awkward_data(seed):
     assert_meets_target(awkward_problem(seed))
 
@@ -102,6 +104,18 @@ def test_units_beyond_the_range_of_float32(shape, scale):
     X, y = labelled(np.random.default_rng(0), *shape)
     plain, scaled = problem_of(X, y, l2=0), problem_of(X * scale, y, l2=0)
     assert reference(plain).gap(scaled.objective(tuned_logistic(scaled))) <= 1e-6
+
+
+def test_dense_rows_that_the_survey_of_zeros_misses():
+    X, y = labelled(np.random.default_rng(7), 3200, 100)
+    X[::201] = 0
+    assert_meets_target(problem_of(X, y, intercept=False))
+
+
+@pytest.mark.parametrize("rows", [2, 3, 4, 5])
+def test_fewer_rows_than_a_tile(rows):
+    X = np.random.default_rng(rows).standard_normal((rows, 130))
+    assert_meets_target(problem_of(X, np.arange(rows) % 2))
 
 
 def test_digits_reach_the_known_optimum():

@@ -128,7 +128,8 @@ class _Exam:
     def _fit(self, worker: Worker, problem: Problem, params: Any = None) -> Outcome:
         worker.ask("hold", Workload(problem), timeout=_TIMEOUT_S)
         params = self.entry.params | (params or {})
-        outcome: Outcome = worker.ask("probe", params, _BUDGET_S, False, timeout=_TIMEOUT_S)[0]
+        timeout = _TIMEOUT_S + IMPORT_TIMEOUT_S * self.entry.info.compiles
+        outcome: Outcome = worker.ask("probe", params, _BUDGET_S, False, timeout=timeout)[0]
         return outcome
 
 

@@ -16,7 +16,8 @@ from .schedule import WEAK
 
 _SAMPLING = 4  # by so much a sample may overstate the Hessian
 # While an outlier's margin still grows, its curvature can make the gap look this much too small.
-_HIDDEN = 1e6
+_HIDDEN = 1e4, 1e6
+_FAINTEST = 1e-8  # where it can, the search for that ends at this gap: further on lies rounding
 
 
 def gap_bound(
@@ -57,7 +58,8 @@ def _by_hessians(
     if len(near := np.flatnonzero(bound <= allowed)):
         moves = design.scores(newton[near])
         moves *= fading[near]  # curvature lost since would lengthen the step
-        bound[near] *= np.where(np.abs(moves, out=moves).max(axis=1) < 0.5, 1, _HIDDEN)
+        steady = np.abs(moves, out=moves).max(axis=1) < 0.5
+        bound[near] *= np.where(steady, 1, np.clip(allowed / _FAINTEST, *_HIDDEN))
     return bound
 
 

@@ -37,9 +37,9 @@ def fit(X: Array, signs: Array, goal: Goal, refit: Fit) -> tuple[Array, Array]:
     if wide:
         return _fit_in_row_space(design, signs, goal, refit)
     weights, arrived = _descend(design, signs, goal, guess=weights)
-    return goal.layer(
-        weights if arrived else _descend(design, signs, goal)[0], design.columns.centre
-    )
+    if not arrived:  # float32 may have led it astray
+        weights = _descend(design, signs, goal)[0]
+    return goal.layer(weights, design.columns.centre)
 
 
 def _fit_in_row_space(design: Design, signs: Array, goal: Goal, refit: Fit) -> tuple[Array, Array]:
