@@ -49,7 +49,7 @@ def shifted(problem: LinearProblem, dtype: type) -> Shifted:
     variance = np.einsum("ij,ij->j", sample, sample) / len(sample) - mean**2
     shift = X[0] + mean
     if (shift**2 <= HARMLESS_OFFSET[dtype] ** 2 * variance).all():
-        shift[:] = 0  # which spares the subtraction
+        shift[:] = 0  # which spares float64 the subtraction
     return Shifted(problem, shift, problem.y[::stride].sum() / len(sample))
 
 

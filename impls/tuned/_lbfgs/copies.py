@@ -16,7 +16,7 @@ from .._kernels.vectors import prefetch
 from .design import READ_COST, SPARSE_COST, Columns, DenseDesign, Design, DoubleDesign, SparseDesign
 
 _SURVEY_ROWS = 16
-_FEW_ITEMS = 2**18  # dense products with so few are quicker than calling SciPy
+_FEW_ITEMS = 2**18  # dense products with so few are quick anyway
 _AHEAD_ITEMS = 1024
 _OUTLYING_SHARE = 1 / 16  # of a column's sum of squares
 

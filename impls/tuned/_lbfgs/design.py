@@ -15,7 +15,7 @@ import numpy as np
 
 from fitbench import Array
 
-from .._kernels import kernel
+from .._kernels import kernel, sparse
 from .._kernels.products import padded, times, times_transpose, whole_vectors
 from .._kernels.triangular import dot
 from ..sizes import CACHE_ITEMS
@@ -153,15 +153,13 @@ class SparseDesign(Design):
         return self.matrix[rows].toarray(out=padded(len(rows), self.shape[1])), np.arange(len(rows))
 
     def _times_transpose(self, out: Array, coef: Array, bias: Array) -> None:
-        for k, row in enumerate(coef):
-            np.add(self.matrix @ row, bias[k], out=out[k])
+        X = self.matrix
+        sparse.times_transpose(out, coef, bias, X.data, X.indices, X.indptr)
 
     def _times(self, per_row: Array) -> Array:
-        return np.array([self._transposed @ row for row in per_row])
-
-    @cached_property
-    def _transposed(self) -> Any:
-        return self.matrix.T
+        X, out = self.matrix, np.zeros((len(per_row), self.shape[1]), np.float32)
+        sparse.add_times(out, per_row, X.data, X.indices, X.indptr)
+        return out
 
 
 @kernel
