@@ -138,11 +138,16 @@ def test_a_backend_that_compiles_gets_longer_for_its_first_call_alone(tmp_path):
     file = backend_file(
         tmp_path / "slow.py",
         "import time; calls = []",
-        once="calls or time.sleep(2); calls.append(1); return exact(problem)",
+        once="""
+        for part in range(2):
+            part in calls or calls.append(time.sleep(1.5) or part)
+            problem.gradient(problem.start())
+        return exact(problem)
+        """,
         always="time.sleep(2); return exact(problem)",
     )
     file.write_text(file.read_text().replace("models=", "compiles=True, models="))
     fitbench("run", *LINE, "--backend=slow.py", "--timeout=1", "--out=o", cwd=tmp_path)
     table = results(tmp_path / "o")
     assert table.status.to_dict() == {"once": "ok", "always": "timeout"}
-    assert table.first_call_s["once"] > 2 > 10 * table.fit_s["once"]
+    assert table.first_call_s["once"] > 3 > 10 * table.fit_s["once"]

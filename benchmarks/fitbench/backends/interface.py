@@ -71,7 +71,7 @@ def backend(
         limits a set to some of the models.
     imports: modules to load before the clock starts. If one is missing, the case is skipped
         and its message gives the `install` command.
-    compiles: its first call may compile code, and so gets more time than `--timeout`.
+    compiles: its first call may compile code, and so gets more time than the others.
     """
     models = (models,) if isinstance(models, str) else tuple(models)
     for model in models:

@@ -128,8 +128,9 @@ class _Exam:
     def _fit(self, worker: Worker, problem: Problem, params: Any = None) -> Outcome:
         worker.ask("hold", Workload(problem), timeout=_TIMEOUT_S)
         params = self.entry.params | (params or {})
-        timeout = _TIMEOUT_S + IMPORT_TIMEOUT_S * self.entry.info.compiles
-        outcome: Outcome = worker.ask("probe", params, _BUDGET_S, False, timeout=timeout)[0]
+        spare = IMPORT_TIMEOUT_S * self.entry.info.compiles
+        request = "probe", params, _BUDGET_S + spare, False
+        outcome: Outcome = worker.ask(*request, timeout=_TIMEOUT_S + spare)[0]
         return outcome
 
 

@@ -82,7 +82,7 @@ class Trial:
         with self._recording_faults():
             params = self.params(self.case.setting)
             if not (self._worker and self._worker.alive):  # resumed, so not yet warm
-                self._ask("sample", params, round)
+                self._ask("sample", params, round, spare=self._compiling_s)
             sample, values = self._ask("sample", params, round, spare=self.case.single_s)
             if self.case.status == "ok" and values.tobytes() != self._accepted:
                 if self.bench.judge.verdict(values).status != "ok":
@@ -153,8 +153,10 @@ class Trial:
         if again and not (self._worker and self._worker.alive):  # killed at a dearer setting
             self._fit(setting, again=False)
         checkpoints: list[tuple[float, Array]] = []
-        request = ("probe", self.params(setting), self.record.budget_s, again)
-        outcome = self._ask(*request, on_checkpoint=checkpoints.append)
+        # A first call that was cut would leave the rest of its compiling to the second.
+        spare = 0 if again else self._compiling_s
+        request = ("probe", self.params(setting), self.record.budget_s + spare, again)
+        outcome = self._ask(*request, spare=spare, on_checkpoint=checkpoints.append)
         return Fit(outcome, self.bench.judge.verdict(outcome.values), checkpoints)
 
     def _audit(self, fit: Fit) -> None:
@@ -196,13 +198,19 @@ class Trial:
         case.train_score = finite(shown.score(predicted))
         if workload.test:
             if not (workload.train is workload.problem and isinstance(shown, Objective)):
-                values = self._ask("held_out", self._held_out_params(), self.record.budget_s)
+                spare = self._compiling_s  # other rows may need other code
+                request = "held_out", self._held_out_params(), self.record.budget_s + spare
+                values = self._ask(*request, spare=spare)
             if np.isfinite(values).all():
                 shown, predicted = workload.test, predictions(workload.test, values)
                 with np.errstate(all="ignore"):
                     case.test_score = finite(shown.score(predicted))
         case.confusion = exhibits.confusion(shown, predicted)
         case.exhibits |= exhibits.of_mistakes(self.bench.data, shown, predicted)
+
+    @property
+    def _compiling_s(self) -> float:
+        return IMPORT_TIMEOUT_S * self.entry.info.compiles
 
     def _over_budget(self, outcome: Outcome) -> bool:
         return outcome.cut or outcome.seconds > self.record.budget_s
@@ -225,7 +233,6 @@ class Trial:
     def _ask(self, request: str, *args: Any, spare: float | None = 0, **options: Any) -> Any:
         timeout = self.record.timeout_s
         if not (self._worker and self._worker.alive):
-            spare = (spare or 0) + IMPORT_TIMEOUT_S * self.entry.info.compiles
             self._worker = Worker(self.bench.server, self.bench.job.memory_mb)
             load = ("load", self.entry.source, self.entry.index)
             self._worker.ask(*load, timeout=max(timeout, IMPORT_TIMEOUT_S))
