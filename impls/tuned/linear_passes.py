@@ -7,7 +7,6 @@ With A = [1, X - shift] and t = y - level, the unknowns v = (b, w) solve
 Without an intercept, nothing is shifted and b is held at 0.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +14,7 @@ from scipy.linalg import blas
 
 from fitbench import Array, LinearProblem
 
+from .blocks import shifted_blocks
 from .linear_cholesky import square
 from .sizes import CACHE_ITEMS
 
@@ -89,9 +89,9 @@ def _float64_gram(data: Shifted) -> Array:
     size = min(max(CACHE_ITEMS // (features + 2), min(2 * features, 1024)), 10_000, rows)
     squares, crossed = np.zeros((features, features), order="F"), np.zeros((features + 2, 2))
     sides = np.ones((size, 2), order="F")  # the columns 1 and t
-    for start, block in _shifted_blocks(data, size):
+    for part, block in shifted_blocks(X, data.shift, size):
         side = sides[: len(block)]
-        side[:, 1] = y[start : start + size] - data.level
+        side[:, 1] = y[part] - data.level
         if features < NARROW:
             squares += blas.dgemm(1, block.T, block.T, trans_b=1)
         else:
@@ -99,16 +99,3 @@ def _float64_gram(data: Shifted) -> Array:
         crossed[:-2] += blas.dgemm(1, block.T, side)
         crossed[-2:] += blas.dgemm(1, side, side, trans_a=1)
     return np.hstack([np.vstack([squares, np.zeros((2, features))]), crossed])
-
-
-def _shifted_blocks(data: Shifted, size: int) -> Iterator[tuple[int, Array]]:
-    """Each block of X - shift with the index of its first row. Their buffer is reused."""
-    X, is_shifted = data.problem.X, data.shift.any()
-    buffer = np.empty((size, X.shape[1]))
-    # NumPy subtracts a whole tile much faster than it broadcasts a short row.
-    tile = np.tile(data.shift, (size if is_shifted and buffer.size <= CACHE_ITEMS else 1, 1))
-    for start in range(0, len(X), size):
-        rows = X[start : start + size]
-        if is_shifted:
-            rows = np.subtract(rows, tile[: len(rows)], out=buffer[: len(rows)])
-        yield start, rows

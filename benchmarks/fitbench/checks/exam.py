@@ -11,7 +11,7 @@ from ..harness.environment import anonymous
 from ..harness.job import Entry
 from ..harness.judge import Judge
 from ..harness.processes import Fault, Server, Worker
-from ..harness.trial import IMPORT_TIMEOUT_S
+from ..harness.trial import IMPORT_TIMEOUT_S, compiling_s
 from ..harness.worker import Outcome, Workload
 from ..problems.base import Objective, Problem
 from .examples import examples
@@ -128,7 +128,7 @@ class _Exam:
     def _fit(self, worker: Worker, problem: Problem, params: Any = None) -> Outcome:
         worker.ask("hold", Workload(problem), timeout=_TIMEOUT_S)
         params = self.entry.params | (params or {})
-        spare = IMPORT_TIMEOUT_S * self.entry.info.compiles
+        spare = compiling_s(self.entry)
         request = "probe", params, _BUDGET_S + spare, False
         outcome: Outcome = worker.ask(*request, timeout=_TIMEOUT_S + spare)[0]
         return outcome

@@ -22,6 +22,11 @@ IMPORT_TIMEOUT_S = 60.0
 _SLOW_S = 0.3
 
 
+def compiling_s(entry: Entry) -> float:
+    """The extra time for a call in which this backend may compile."""
+    return IMPORT_TIMEOUT_S * entry.info.compiles
+
+
 @dataclass(frozen=True)
 class Bench:
     """What the cases of one comparison share."""
@@ -82,7 +87,7 @@ class Trial:
         with self._recording_faults():
             params = self.params(self.case.setting)
             if not (self._worker and self._worker.alive):  # resumed, so not yet warm
-                self._ask("sample", params, round, spare=self._compiling_s)
+                self._ask("sample", params, round, spare=compiling_s(self.entry))
             sample, values = self._ask("sample", params, round, spare=self.case.single_s)
             if self.case.status == "ok" and values.tobytes() != self._accepted:
                 if self.bench.judge.verdict(values).status != "ok":
@@ -154,7 +159,7 @@ class Trial:
             self._fit(setting, again=False)
         checkpoints: list[tuple[float, Array]] = []
         # A first call that was cut would leave the rest of its compiling to the second.
-        spare = 0 if again else self._compiling_s
+        spare = 0 if again else compiling_s(self.entry)
         request = ("probe", self.params(setting), self.record.budget_s + spare, again)
         outcome = self._ask(*request, spare=spare, on_checkpoint=checkpoints.append)
         return Fit(outcome, self.bench.judge.verdict(outcome.values), checkpoints)
@@ -198,7 +203,7 @@ class Trial:
         case.train_score = finite(shown.score(predicted))
         if workload.test:
             if not (workload.train is workload.problem and isinstance(shown, Objective)):
-                spare = self._compiling_s  # other rows may need other code
+                spare = compiling_s(self.entry)  # other rows may need other code
                 request = "held_out", self._held_out_params(), self.record.budget_s + spare
                 values = self._ask(*request, spare=spare)
             if np.isfinite(values).all():
@@ -207,10 +212,6 @@ class Trial:
                     case.test_score = finite(shown.score(predicted))
         case.confusion = exhibits.confusion(shown, predicted)
         case.exhibits |= exhibits.of_mistakes(self.bench.data, shown, predicted)
-
-    @property
-    def _compiling_s(self) -> float:
-        return IMPORT_TIMEOUT_S * self.entry.info.compiles
 
     def _over_budget(self, outcome: Outcome) -> bool:
         return outcome.cut or outcome.seconds > self.record.budget_s

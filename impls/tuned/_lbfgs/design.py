@@ -18,6 +18,7 @@ from fitbench import Array
 from .._kernels import kernel, sparse
 from .._kernels.products import padded, times, times_transpose, whole_vectors
 from .._kernels.triangular import dot
+from ..blocks import shifted_blocks
 from ..sizes import CACHE_ITEMS
 
 # Costs here and in the solvers count float32 multiply-adds at the speed of a matrix product.
@@ -109,9 +110,7 @@ class DoubleDesign(Design):
 
     def _blocks(self) -> Iterator[tuple[slice, Array]]:
         height = max(CACHE_ITEMS // self.shape[1], 16)
-        for start in range(0, self.shape[0], height):
-            rows = slice(start, start + height)
-            yield rows, self.matrix[rows] - self.columns.shift
+        return shifted_blocks(self.matrix, self.columns.shift, height)
 
 
 @dataclass(frozen=True)

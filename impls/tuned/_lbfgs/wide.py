@@ -63,7 +63,7 @@ def _times_inverse(vectors: Array, L: Array) -> Array:
     """vectors·L⁻¹."""
     out, U = np.empty(vectors.shape), L.T.copy()
     for x, vector in zip(out, vectors, strict=True):
-        solve_upper(U, x, vector.copy())
+        solve_upper(U, x, vector)
     return out
 
 
