@@ -10,8 +10,9 @@ from scipy.io import loadmat
 
 import fitbench
 from fitbench import LogisticProblem
-from fitbench.impls.tuned._lbfgs.copies import single_precision
+from fitbench.impls.tuned._lbfgs.copies import fastest_copy
 from fitbench.impls.tuned.logistic import tuned_logistic
+from fitbench.impls.tuned.logistic_goal import Goal
 from fitbench.problems.reference import reference
 
 # (rows, features): for Newton's method, for L-BFGS, tall enough for a warm start, and wide.
@@ -189,7 +190,7 @@ def test_extra_memory_is_about_one_float32_copy():
 def test_float32_products_match_the_centred_matrix(outputs, density, offset):
     random = np.random.default_rng(5)
     X = random.random((3001, 90)) * (random.random((3001, 90)) < density) + offset
-    design = single_precision(X, outputs, intercept=True, l2=1)
+    design = fastest_copy(X, outputs, Goal(1, True, 1e-6), may_round=False)
     A = np.column_stack([np.ones(len(X)), X - design.columns.centre])
     weights = random.standard_normal((outputs, 91))
     per_row = random.standard_normal((outputs, len(X)), dtype=np.float32)

@@ -43,7 +43,7 @@ def _add_gram(
             for j in range(d):
                 block[at, j] = X[i, j] - shift[j]
             block[at, d], block[at, d + 1] = 1, y[i] - level
-        add_gram(part, block[:count], (address(X[start + span :]), pace))
+        add_gram(part, block[:count], 1.0, (address(X[start + span :]), pace))
         if (number + 1) % _BLOCKS_IN_FLOAT32 == 0 or start + span >= len(X):
             for row in range(n):
                 for j in range(row, n):

@@ -19,14 +19,15 @@ _CACHE_LINE = 16  # items
 _NEAR_ITEMS = 2**12  # that stay in the nearest cache
 
 
-def whole_vectors(width: int) -> int:
-    return -(-width // LANES) * LANES
+def whole_vectors(width: int, dtype: type = np.float32) -> int:
+    lanes = 2 * LANES if dtype is np.int16 else LANES
+    return -(-width // lanes) * lanes
 
 
-def padded(*shape: int, zeroed: bool = True) -> Array:
-    """A float32 array that starts on a cache line, and is followed by a vector of zeros."""
+def padded(*shape: int, zeroed: bool = True, dtype: type = np.float32) -> Array:
+    """An array that starts on a cache line, and is followed by a vector of zeros."""
     size = math.prod(shape)
-    raw = (np.zeros if zeroed else np.empty)(size + 2 * _CACHE_LINE, np.float32)
+    raw = (np.zeros if zeroed else np.empty)(size + 4 * _CACHE_LINE, dtype)
     start = _first_on_a_line(raw)
     raw[start + size :] = 0
     return raw[start : start + size].reshape(shape)
@@ -39,7 +40,7 @@ def staggered(width: int) -> int:
 
 @kernel
 def _first_on_a_line(raw: Array) -> int:
-    return -(address(raw) // 4) % _CACHE_LINE
+    return -address(raw) % (4 * _CACHE_LINE) // raw.itemsize
 
 
 @kernel
@@ -51,7 +52,7 @@ def block_height(width: int) -> int:
 @kernel
 def times_transpose(out: Array, thin: Array, bias: Array, X: Array) -> None:
     """out = thin·Xᵀ + bias, for 4 or more rows of X. `thin` is filled up with zeros."""
-    height = block_height(thin.shape[1])
+    height = block_height(thin.strides[0] // 4)
     for start in range(0, len(X), height):
         rows = slice(min(start, len(X) - 4), start + height)
         dot_block(out[:, rows], thin, bias, X[rows], address(X[start + height :]), X.strides[0])
@@ -60,7 +61,7 @@ def times_transpose(out: Array, thin: Array, bias: Array, X: Array) -> None:
 @step
 def dot_block(out: Array, thin: Array, bias: Array, X: Array, coming: int, row_bytes: int) -> None:
     """The same for a block in the cache. As many rows are fetched from the address `coming`."""
-    vectors, first = thin.shape[1] // LANES, 0
+    vectors, first = thin.shape[1] * thin.itemsize // (4 * LANES), 0
     pace = row_bytes // (-(-len(thin) // DOT_HEIGHT) * vectors) + 1
     while first < len(thin):
         part = slice(first, first + _next_part(len(thin) - first, DOT_HEIGHT))
@@ -75,19 +76,25 @@ def times(out: Array, thin: Array, X: Array) -> None:
         out[i].fill(0)
     for start in range(0, len(X), 2 * DEPTH):
         rows = slice(start, start + 2 * DEPTH)
-        first = 0
-        while first < len(out):
-            part = slice(first, first + _next_part(len(out) - first, HEIGHT))
-            first = part.stop
-            add_strip(out[part, 0:], thin[part, rows], X[rows, 0:], 1.0, (address(out), 0))
+        add_times(out, thin[:, rows], X[rows], address(X[rows.stop :]))
 
 
 @step
-def add_gram(out: Array, block: Array, coming: tuple[int, int]) -> None:
-    """out += blockᵀ·block, right in the upper triangle alone. `block` may be the wider."""
+def add_times(out: Array, thin: Array, X: Array, coming: int) -> None:
+    """The same, added to `out`, for a block. As many rows are fetched from the address `coming`."""
+    tiles = -(-len(out) // HEIGHT) * -(-out.shape[1] // (ACROSS * LANES))
+    fetch, first = (coming, len(X) * X.strides[0] // (tiles * thin.shape[1]) + 1), 0
+    while first < len(out):
+        part = slice(first, first + _next_part(len(out) - first, HEIGHT))
+        first, fetch = part.stop, add_strip(out[part, 0:], thin[part, 0:], X[:, 0:], 1.0, fetch)
+
+
+@step
+def add_gram(out: Array, block: Array, factor: float, coming: tuple[int, int]) -> None:
+    """out += factor·blockᵀ·block, right in the upper triangle alone. `block` may be the wider."""
     for first in range(0, len(out), HEIGHT):
         part, rest = slice(first, first + HEIGHT), slice(first // LANES * LANES, out.shape[1])
-        coming = add_strip(out[part, rest], block[:, part].T, block[:, rest], 1.0, coming)
+        coming = add_strip(out[part, rest], block[:, part].T, block[:, rest], factor, coming)
 
 
 @step
@@ -95,12 +102,13 @@ def add_strip(
     out: Array, left: Array, right: Array, factor: float, coming: tuple[int, int]
 ) -> tuple[int, int]:
     """out += factor·left·right, for at most HEIGHT rows of whole vectors. See `add_tile`."""
-    vectors, start = out.shape[1] // LANES, 0
+    lanes = 4 * LANES // right.itemsize
+    vectors, start = out.shape[1] // lanes, 0
     while vectors:
-        width = _next_part(vectors, ACROSS)
-        add_tile(out[:, start : start + width * LANES], left, right[:, start:], factor, coming)
-        coming = coming[0] + len(right) * coming[1], coming[1]
-        vectors, start = vectors - width, start + width * LANES
+        width = _next_part(vectors, ACROSS * LANES // lanes)
+        add_tile(out[:, start : start + width * lanes], left, right[:, start:], factor, coming)
+        coming = coming[0] + left.shape[1] * coming[1], coming[1]
+        vectors, start = vectors - width, start + width * lanes
     return coming
 
 

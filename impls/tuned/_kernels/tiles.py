@@ -1,4 +1,4 @@
-"""The innermost loops of float32 products, with their sums held in registers.
+"""The innermost loops of float32 and int16 products, with their sums held in registers.
 
 LLVM does not find this form by itself. Python's `for` runs once, as the code is written, and so
 unrolls; `code.loop` is a loop in that code. Rows are read in whole vectors, past their ends.
@@ -7,6 +7,7 @@ Both loops also fetch what is needed next into the cache. `coming` is its addres
 to move on at each fetch: asked for in one burst, most would be ignored.
 """
 
+from itertools import count
 from typing import Any
 
 from numba import types
@@ -24,7 +25,9 @@ _COMING = types.UniTuple(types.intp, 2)
 def add_tile(typing: Any, out: Any, left: Any, right: Any, factor: Any, coming: Any) -> Any:
     """out += factor·left·right, for at most HEIGHT rows of at most ACROSS whole vectors.
 
-    It fetches once for each row of `right`.
+    Sides of int32 hold pairs of int16: two columns of `left`, or two rows of `right`. A `right`
+    of int16 is paired on the way. An `out` of int32 is exact, and ignores the factor.
+    It fetches once for each column of `left`.
     """
     return written_by(_add_tile, out, left, right, types.float32, _COMING)
 
@@ -32,24 +35,41 @@ def add_tile(typing: Any, out: Any, left: Any, right: Any, factor: Any, coming: 
 def _add_tile(
     code: Code, out: Matrix, left: Matrix, right: Matrix, factor: Any, coming: Any
 ) -> None:
-    fetch = code.fetcher(coming)
+    fetch, unpaired = code.fetcher(coming), right.lanes > LANES
 
-    def write(height: int, columns: range) -> None:
-        sums = {(i, j): code.zero() for i in range(height) for j in columns}
-        with code.loop(right.shape[0]) as depth:
+    def load(depth: Any, column: int) -> list[Any]:
+        if not unpaired:
+            return [right.vector(depth, column)]
+        upper = code.builder.add(depth, depth)
+        return code.interleave(*(right.vector(code.index(upper, i), column) for i in (0, 1)))
+
+    def store(i: int, totals: list[Any]) -> None:
+        if unpaired:
+            pairs = zip(totals[::2], totals[1::2], strict=True)
+            totals = [total for pair in pairs for total in code.restore_order(*pair)]
+        for j, total in zip(count(0, LANES), totals):
+            if out.is_float:
+                total = code.multiply_add(code.spread(factor), code.floats(total), out.vector(i, j))
+            else:
+                total = code.builder.add(total, out.vector(i, j))
+            out.put(total, i, j)
+
+    def write(height: int, width: int) -> None:
+        sums = [[code.zero(right) for _ in range(width // LANES)] for _ in range(height)]
+        with code.loop(left.shape[1]) as depth:
             fetch()
-            vectors = {j: right.vector(depth, j) for j in columns}
-            for i, j in sums:
-                code.add_to(sums[i, j], code.spread(left.item(i, depth)), vectors[j])
-        for i, j in sums:
-            total = code.builder.load(sums[i, j])
-            out.put(code.multiply_add(code.spread(factor), total, out.vector(i, j)), i, j)
+            vectors = [vector for j in range(0, width, right.lanes) for vector in load(depth, j)]
+            for i, row in enumerate(sums):
+                for total, vector in zip(row, vectors, strict=True):
+                    code.add_to(total, code.spread(left.item(i, depth)), vector)
+        for i, row in enumerate(sums):
+            store(i, [code.builder.load(total) for total in row])
 
     for height in range(1, HEIGHT + 1):
         with code.when(out.shape[0], "==", height):
-            for width in range(LANES, ACROSS * LANES + 1, LANES):
+            for width in range(right.lanes, ACROSS * LANES + 1, right.lanes):
                 with code.when(out.shape[1], "==", width):
-                    write(height, range(0, width, LANES))
+                    write(height, width)
 
 
 @intrinsic
@@ -65,8 +85,8 @@ def _dot_tiles(code: Code, out: Matrix, thin: Matrix, bias: Matrix, X: Matrix, c
     fetch = code.fetcher(coming)
 
     def write(height: int, row: Any) -> None:
-        sums = [[code.zero() for _ in range(4)] for _ in range(height)]
-        with code.loop(thin.shape[1], LANES) as column:
+        sums = [[code.zero(X) for _ in range(4)] for _ in range(height)]
+        with code.loop(thin.shape[1], X.lanes) as column:
             weights = [thin.vector(i, column) for i in range(height)]
             for j in range(4):
                 fetch()

@@ -10,7 +10,8 @@ import numpy as np
 
 from fitbench import Array
 
-from . import kernel, step
+from . import kernel
+from .loops import add_multiple
 from .products import add_strip, address
 from .tiles import HEIGHT
 from .vectors import LANES
@@ -71,17 +72,3 @@ def solve_upper(U: Array, x: Array, right: Array) -> None:
             for below in range(i + 1, stop):
                 rest -= U[i, below] * x[below]
             x[i] = rest * (U.dtype.type(1) / U[i, i])
-
-
-@step
-def dot(a: Array, b: Array) -> float:
-    total = a.dtype.type(0)
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
-
-
-@step
-def add_multiple(out: Array, factor: float, vector: Array) -> None:
-    for i in range(len(out)):
-        out[i] += factor * vector[i]

@@ -1,4 +1,8 @@
-"""The means to write LLVM's vector instructions, which suit any processor, into a kernel."""
+"""The means to write LLVM's vector instructions into a kernel.
+
+Those on float32 suit any processor. Those on int16 need x86's AVX2, where one instruction
+multiplies two vectors and adds each pair of neighbours into an int32.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,12 +14,17 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-_AVX512 = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
-LANES = 16 if _AVX512 else 8  # float32 values in a vector
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
+_AVX512 = "+avx512bw" in _FEATURES
+LANES = 16 if _AVX512 else 8  # float32 values, or pairs of int16, in a vector
 REGISTERS = 32 if _AVX512 else 16
+MULTIPLIES_PAIRS = "+avx2" in _FEATURES
 
 _INT = ir.IntType(32)
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+FLOATS, INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INT, LANES)
+_PAIRS = ir.VectorType(ir.IntType(16), 2 * LANES)
+_MULTIPLY_PAIRS = "llvm.x86.avx512.pmaddw.d.512" if _AVX512 else "llvm.x86.avx2.pmadd.wd"
+_INTERLEAVED_ORDER = sorted(range(2 * LANES), key=lambda column: column % 8 >= 4)
 
 
 class Code:
@@ -39,11 +48,18 @@ class Code:
     def at_most(self, value: Any, limit: Any) -> Any:
         return self.builder.select(self.builder.icmp_signed("<", value, limit), value, limit)
 
-    def zero(self) -> Any:
-        """A variable that holds a vector."""
-        return cgutils.alloca_once_value(self.builder, _VECTOR(None))
+    def zero(self, X: "Matrix") -> Any:
+        """A variable that holds a vector, for sums of products with X."""
+        return cgutils.alloca_once_value(self.builder, (FLOATS if X.is_float else INTEGERS)(None))
+
+    def floats(self, vector: Any) -> Any:
+        return vector if vector.type == FLOATS else self.builder.sitofp(vector, FLOATS)
 
     def multiply_add(self, left: Any, right: Any, start: Any) -> Any:
+        """Where `start` is of integers, the others hold pairs of int16."""
+        if start.type == INTEGERS:
+            pairs = (self.builder.bitcast(side, _PAIRS) for side in (left, right))
+            return self.builder.add(start, self.call(_MULTIPLY_PAIRS, INTEGERS, *pairs))
         product = self.builder.fmul(left, right, flags=["contract"])
         return self.builder.fadd(start, product, flags=["contract"])
 
@@ -51,8 +67,19 @@ class Code:
         self.builder.store(self.multiply_add(left, right, self.builder.load(variable)), variable)
 
     def spread(self, value: Any, lanes: int = LANES) -> Any:
-        first = self.builder.insert_element(_VECTOR(None), value, _INT(0))
+        first = self.builder.insert_element(ir.VectorType(value.type, LANES)(None), value, _INT(0))
         return self._pick(first, first, [0] * lanes)
+
+    def interleave(self, upper: Any, lower: Any) -> list[Any]:
+        """Two vectors of int16 as two of pairs, in the order that takes one instruction each."""
+        halves = _INTERLEAVED_ORDER[:LANES], _INTERLEAVED_ORDER[LANES:]
+        lanes = [[j + row for j in half for row in (0, 2 * LANES)] for half in halves]
+        return [self._pick(upper, lower, half) for half in lanes]
+
+    def restore_order(self, first: Any, second: Any) -> list[Any]:
+        """Of the sums that those two have given."""
+        places = [_INTERLEAVED_ORDER.index(j) for j in range(2 * LANES)]
+        return [self._pick(first, second, half) for half in (places[:LANES], places[LANES:])]
 
     def totals(self, variables: list[Any]) -> Any:
         """The sum of the lanes of each of four variables, as a vector of four."""
@@ -65,7 +92,7 @@ class Code:
             """Half as many partial sums of each, in alternate runs of this length."""
             return add(left, right, [i + (LANES - run) * (i // run % 2) for i in range(LANES)], run)
 
-        a, b, c, d = map(self.builder.load, variables)
+        a, b, c, d = (self.floats(self.builder.load(variable)) for variable in variables)
         sums = merge(merge(a, b, 1), merge(c, d, 1), 2)
         while (half := sums.type.count // 2) >= 4:
             sums = add(sums, sums, list(range(half)), half)
@@ -83,10 +110,14 @@ class Code:
         return fetch
 
     def prefetch(self, address: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
-        function = cgutils.get_or_insert_function(self.builder.module, kind, "llvm.prefetch.p0")
         pointer = self.builder.inttoptr(address, cgutils.voidptr_t)
-        self.builder.call(function, [pointer, _INT(0), _INT(2), _INT(1)])  # read, level 2, data
+        hints = _INT(0), _INT(2), _INT(1)  # read, level 2, data
+        self.call("llvm.prefetch.p0", ir.VoidType(), pointer, *hints)
+
+    def call(self, name: str, result: Any, *arguments: Any) -> Any:
+        kind = ir.FunctionType(result, [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(self.builder.module, kind, name)
+        return self.builder.call(function, arguments)
 
     def _pick(self, left: Any, right: Any, lanes: list[int]) -> Any:
         return self.builder.shuffle_vector(left, right, ir.VectorType(_INT, len(lanes))(lanes))
@@ -99,12 +130,15 @@ class Matrix:
         self.code, self.builder, self.kind = code, code.builder, kind
         self.array = code.context.make_array(kind)(code.context, code.builder, value)
         self.shape = cgutils.unpack_tuple(code.builder, self.array.shape)
+        self.element = code.context.get_data_type(kind.dtype)
+        self.is_float, self.lanes = kind.dtype == types.float32, 32 * LANES // kind.dtype.bitwidth
 
     def item(self, *at: Any) -> Any:
-        return self.builder.load(self._address(at, _VECTOR.element))
+        return self.builder.load(self._address(at, self.element))
 
-    def vector(self, *at: Any) -> Any:
-        return self.builder.load(self._address(at, _VECTOR), align=4)
+    def vector(self, *at: Any, lanes: int = 0) -> Any:
+        kind = ir.VectorType(self.element, lanes or self.lanes)
+        return self.builder.load(self._address(at, kind), align=2)
 
     def put(self, vector: Any, *at: Any) -> None:
         self.builder.store(vector, self._address(at, vector.type), align=4)
@@ -135,16 +169,3 @@ def written_by(write: Any, *kinds: Any) -> Any:
 def prefetch(typing: Any, X: Any, row: Any, column: Any) -> Any:
     """Start X[row, column] on its way to the cache. It may lie past the end."""
     return written_by(lambda code, X, *at: X.prefetch(*at), X, types.intp, types.intp)
-
-
-@intrinsic
-def scale_vector(typing: Any, out: Any, at: Any, x: Any, less: Any, start: Any, scale: Any) -> Any:
-    """out[at:] = (x[start:] - less[start:])·scale, for one vector. It may pass their ends."""
-
-    def write(
-        code: Code, out: Matrix, at: Any, x: Matrix, less: Matrix, start: Any, scale: Any
-    ) -> None:
-        difference = code.builder.fsub(x.vector(start), less.vector(start))
-        out.put(code.builder.fmul(difference, code.spread(scale)), at)
-
-    return written_by(write, out, types.intp, x, less, types.intp, types.float32)

@@ -13,7 +13,11 @@ from fitbench import Array
 from .._kernels import kernel, step
 from .._kernels.products import padded, whole_vectors
 from .._kernels.vectors import prefetch
-from .design import READ_COST, SPARSE_COST, Columns, DenseDesign, Design, DoubleDesign, SparseDesign
+from ..logistic_goal import Goal
+from .rounded import RoundedDesign
+from .rounding import rounded_copy, suits_rounding
+from .design import READ_COST, SPARSE_COST, Columns, Design
+from .floats import DenseDesign, DoubleDesign, SparseDesign
 
 _SURVEY_ROWS = 16
 _FEW_ITEMS = 2**18  # dense products with so few are quick anyway
@@ -21,23 +25,26 @@ _AHEAD_ITEMS = 1024
 _OUTLYING_SHARE = 1 / 16  # of a column's sum of squares
 
 
-def single_precision(X: Array, outputs: int, intercept: bool, l2: float) -> Design:
+def fastest_copy(X: Array, outputs: int, goal: Goal, may_round: bool = True) -> Design:
     """The design in the form whose products are fastest."""
     m, d = X.shape
     # These are swept for every row, which takes half as long again if they straddle cache lines.
-    shift, *moments = (row[:d] for row in padded(4, 2 * whole_vectors(d)).view(np.float64))
-    if intercept:
+    shift, *moments = padded(4, 2 * whole_vectors(d)).view(np.float64)[:, :d]
+    if goal.intercept:
         _median(shift, X[m // 7], X[m // 2], X[-1])
-    sparse = _sparse_copy(X, shift, moments, outputs)
-    matrix = _dense_copy(X, shift, moments) if sparse is None else sparse
-    mean = moments[0] * (intercept / m)
-    variance = np.maximum(moments[1] / m - mean**2, 0)
-    columns, outliers = Columns(intercept, shift, mean, variance), _outliers(X, shift, moments, l2)
-    if sparse is not None:
-        return SparseDesign(sparse, columns, outliers)
-    if m < 4:  # too few rows for a tile
-        return DoubleDesign(X, columns, outliers)
-    return DenseDesign(matrix, columns, outliers, outputs)
+
+    def facts() -> tuple[Columns, Array]:
+        mean = moments[0] * (goal.intercept / m)
+        variance = np.maximum(moments[1] / m - mean**2, 0)
+        return Columns(goal.intercept, shift, mean, variance), _outliers(X, shift, moments, goal.l2)
+
+    if (sparse := _sparse_copy(X, shift, moments, outputs)) is not None:
+        return SparseDesign(sparse, *facts())
+    may_round = may_round and suits_rounding(X, shift, goal, 1 + m // _SURVEY_ROWS)
+    if may_round and (rounded := rounded_copy(X, shift, moments)):
+        return RoundedDesign(rounded[0], *facts(), rounded[1], outputs)
+    matrix = _dense_copy(X, shift, moments)
+    return DenseDesign(matrix, *facts(), outputs) if m >= 4 else DoubleDesign(X, *facts())
 
 
 def _outliers(X: Array, shift: Array, moments: list[Array], l2: float) -> Array:
@@ -68,8 +75,6 @@ def _sparse_copy(X: Array, shift: Array, moments: list[Array], outputs: int) -> 
     values, columns = np.empty(room, np.float32), np.empty(room, np.int32)
     starts = np.zeros(1 + len(X), np.int32)
     if not _copy_non_zeros(values, columns, starts, X, shift, *moments):
-        for moment in moments:
-            moment.fill(0)
         return None
     return csr_array((values[: starts[-1]], columns[: starts[-1]], starts), shape=X.shape)
 
@@ -85,6 +90,8 @@ def _copy_all(
     out: Array, X: Array, shift: Array, sums: Array, squares: Array, peaks: Array
 ) -> None:
     m, d = X.shape
+    for moment in (sums, squares, peaks):  # another copy may have given up
+        moment.fill(0)
     for i in range(m):
         for j in range(d):
             out[i, j] = _noted(X[i, j] - shift[j], j, sums, squares, peaks)

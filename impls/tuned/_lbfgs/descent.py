@@ -12,11 +12,11 @@ import numpy as np
 
 from fitbench import Array
 
-from .._kernels import kernel
 from ..logistic_goal import Goal
+from .blur import blur_of
 from .design import Design
 from .gap import gap_bound
-from .hessian import HandOver, Hessians, first_diagonal
+from .hessian import HandOver, Hessians, Plan, first_diagonal
 from .loss import Point
 from .memory import Memory
 from .schedule import BOUND_SLACK, Schedule
@@ -26,64 +26,82 @@ _MAX_STEPS = 5000
 _RESTING = 0.5  # the share of the allowance that resting classes may take
 
 
-def lbfgs(design: Design, point: Point, goal: Goal, schedule: Schedule) -> bool:
-    """Move `point` toward the optimum. True if it then meets the goal."""
-    with contextlib.suppress(HandOver):
-        return _descend(design, point, goal, schedule)
-    return False
+class Descent:
+    """Moves `point` toward the optimum. It holds no design, so one can make room for the next."""
 
+    def __init__(self, point: Point, goal: Goal) -> None:
+        self.point, self.goal, self.memory = point, goal, Memory(*point.weights.shape)
+        self.hessians: Hessians | None = None
+        self.all = np.arange(len(point.weights))
 
-def _descend(design: Design, point: Point, goal: Goal, schedule: Schedule) -> bool:
-    changed = np.arange(len(point.weights))
-    gradient, allowed = _gradient(design, point, changed), goal.allowance(point.objective().sum())
-    memory, diagonal, hessians = Memory(*gradient.shape), first_diagonal(design, point), None
-    direction, estimate = np.empty_like(gradient), np.empty(len(gradient))
-    change, near = np.empty_like(point.scores), 100 * allowed
-    for step in range(_MAX_STEPS):
-        memory.steer(changed, gradient, hessians or diagonal, point.mass, direction, estimate)
-        if not math.isfinite(total := estimate.sum()):
-            break
-        gap = estimate * (BOUND_SLACK if goal.certain else 1)
-        # The objective and the bound cost time, so they wait until the estimate is near "done".
-        if total <= near or not goal.l2:
-            objective = point.objective()
-            near = allowed = goal.allowance(objective.sum())
-        if total <= allowed or not goal.l2:
-            if goal.certain or step < 2:
-                gap = gap_bound(design, point, gradient, hessians, objective, estimate, allowed)
-            if gap.sum() <= allowed:
-                return allowed > point.least_gap
+    def run(self, design: Design, warm: bool, other: float = 0) -> bool:
+        """True if it meets the goal. See `Schedule` for the arguments."""
+        with contextlib.suppress(HandOver):
+            return self._descend(design, Schedule(design, len(self.all), warm, other))
+        return False
 
-        if plan := schedule.due(point, total, gap, allowed):
-            hessians, changed = Hessians.of(design, point, plan, hessians), plan.classes
-            memory.clear(changed)
-            continue  # fresh Hessians may show that the goal is met
+    def resume(self, design: Design) -> bool:
+        """Go on with a finer copy of the same data, and all that has been learnt of it."""
+        self.point.move_to(design.scores(self.point.weights))
+        return self.run(design, warm=not self.hessians)
 
-        changed = _unfinished(gap, allowed)
-        steps = direction.take(changed, axis=0)
-        line_search(point, changed, gradient, steps, design.scores(steps, change[: len(steps)]))
-        memory.add(changed, steps, gradient, _gradient(design, point, changed))
-        goal.offer(point.weights, design.columns.centre)
-    return False
+    def _descend(self, design: Design, schedule: Schedule) -> bool:
+        point, goal, memory, changed = self.point, self.goal, self.memory, self.all
+        memory.start(point, design.pull_back(point.residual, changed))
+        diagonal, change = first_diagonal(design, point), np.empty_like(point.scores)
+        allowed, slack = goal.allowance(point.objective()), BOUND_SLACK if goal.certain else 1
+        near, blur = 100 * allowed, 0.0
+        for step in range(_MAX_STEPS):
+            estimate = memory.steer(changed, self.hessians or diagonal, point.mass)
+            if not math.isfinite(estimate):
+                break
+            gap, bound = memory.estimates, slack * estimate
+            # The objective and the bound cost time, so they wait until the estimate is near "done".
+            if estimate <= near or not goal.l2:
+                near = allowed = goal.allowance(point.objective()) - blur
+            if (estimate <= allowed or not goal.l2) and (goal.certain or step < 2):
+                gap = gap_bound(design, point, memory, self.hessians, allowed)
+                bound = float(gap.sum())
+            else:
+                gap = gap * slack
+
+            if bound <= allowed:
+                room = goal.tol * point.objective()
+                blur = blur_of(design, point, self.hessians, room / 4) if goal.certain else 0
+                if not blur <= room / 2:
+                    changed, blur = self._rebuild(design, schedule.insist(point)), 0.0
+                    continue
+                if bound + blur <= max(room, allowed):
+                    return allowed > point.least_gap
+                allowed = goal.allowance(point.objective()) - blur
+
+            if plan := schedule.due(
+                point, estimate, gap, np.divide(max(bound, BOUND_SLACK * estimate), allowed)
+            ):
+                changed = self._rebuild(design, plan)
+                continue  # fresh Hessians may show that the goal is met
+            changed = _unfinished(gap, allowed) if len(gap) > 1 else changed
+            self._step(design, changed, change[: len(changed)])
+        return False
+
+    def _step(self, design: Design, classes: Array, change: Array) -> None:
+        point, memory = self.point, self.memory
+        steps = memory.direction.take(classes, axis=0)
+        line_search(point, classes, memory.gradient, steps, design.scores(steps, change))
+        memory.add(point, classes, steps, design.pull_back(point.residual, classes))
+        self.goal.offer(point.weights, design.columns.centre)
+
+    def _rebuild(self, design: Design, plan: Plan) -> Array:
+        """Returns the classes that have new Hessians."""
+        old, self.hessians = self.hessians, None  # even a failure uses them up
+        self.hessians = Hessians.of(design, self.point, plan, old)
+        self.memory.clear(plan.classes)
+        return plan.classes
 
 
 def _unfinished(gap: Array, allowed: float) -> Array:
     """The classes that take the next step. Those nearest their optimum sit it out."""
     order = gap.argsort()
-    if len(gap) == 1 or not gap[order[0]] <= allowed:
+    if not gap[order[0]] <= allowed:
         return order
     return order[gap[order].cumsum().searchsorted(_RESTING * allowed) :]
-
-
-def _gradient(design: Design, point: Point, classes: Array) -> Array:
-    """Of the classes that last moved."""
-    pull = design.pull_back(point.residual[: len(classes)])
-    _subtract_from_penalty(pull, point.ridge, point.weights, classes)
-    return pull
-
-
-@kernel
-def _subtract_from_penalty(pull: Array, ridge: Array, weights: Array, classes: Array) -> None:
-    for at, k in enumerate(classes):
-        for j in range(len(ridge)):
-            pull[at, j] = ridge[j] * weights[k, j] - pull[at, j]

@@ -9,7 +9,8 @@ from .._kernels import kernel
 from .._kernels.products import whole_vectors
 from .._kernels.triangular import cholesky, solve_upper
 from .design import Design
-from .gram import Float32Gram
+from .gram import Float32Gram, RoundedGram
+from .rounded import RoundedDesign
 from .sampling import Sample
 
 # The worst variance inflation, max(diag(H) ∘ diag(H⁻¹)), that each kind of arithmetic can bear.
@@ -22,8 +23,11 @@ class Factoriser:
     """Takes each class's sample by the cheapest arithmetic that is accurate enough."""
 
     def __init__(self, design: Design, features: Array, ridge: Array) -> None:
-        self.ridge, self.gram, self.limit = ridge, None, _FLOAT64_GRAM
-        if design.dtype == np.float32:
+        self.ridge, self.limit = ridge, _FLOAT64_GRAM
+        self.gram: Float32Gram | None = None
+        if isinstance(design, RoundedDesign):
+            self.gram, self.limit = RoundedGram(design, features, ridge), 0
+        elif design.dtype == np.float32:
             self.gram, self.limit = Float32Gram(design.columns, features, ridge), _FLOAT32_DATA
         noise = np.sin(np.arange(whole_vectors(len(ridge)), dtype=design.dtype) ** 2)
         self.probe = noise, np.empty_like(noise)
@@ -31,10 +35,11 @@ class Factoriser:
     def write(self, sample: Sample, out: Array) -> bool:
         """False if no arithmetic will do."""
         if self.gram:
-            self.gram.write(sample, out)
-            diagonal = out.diagonal().astype(np.float64)
-            if cholesky(out) and _inflation(out, diagonal, *self.probe) < _FLOAT32_GRAM:
+            sizes = self.gram.write(sample, out)
+            if cholesky(out) and _inflation(out, sizes, *self.probe) < _FLOAT32_GRAM:
                 return True
+        if not self.limit:
+            return False
         hessian = sum((block.T @ block for block in sample.blocks()), np.diag(self.ridge))
         try:
             out[:, : len(out)], out[:, len(out) :] = np.linalg.cholesky(hessian, upper=True), 0

@@ -9,30 +9,27 @@ import numpy as np
 
 from fitbench import Array
 
+from .._kernels import kernel
+from .._kernels.loops import dot
 from .design import Design
-from .hessian import Hessians
+from .hessian import SAMPLING, Hessians
 from .loss import Point
+from .memory import Memory
 from .schedule import WEAK
 
-_SAMPLING = 4  # by so much a sample may overstate the Hessian
 # While an outlier's margin still grows, its curvature can make the gap look this much too small.
 _HIDDEN = 1e4, 1e6
 _FAINTEST = 1e-8  # where it can, the search for that ends at this gap: further on lies rounding
 
 
 def gap_bound(
-    design: Design,
-    point: Point,
-    gradient: Array,
-    hessians: Hessians | None,
-    objective: Array,
-    estimate: Array,
-    allowed: float,
+    design: Design, point: Point, memory: Memory, hessians: Hessians | None, allowed: float
 ) -> Array:
     """(k,). It is made as tight as it can be only where that may bring it within `allowed`."""
-    gap = objective  # which settles a class that has been separated
+    gap, gradient = point.objectives, memory.gradient  # that settles a class that is separated
     if hessians:
-        gap = np.fmin(gap, _by_hessians(design, point, gradient, hessians, estimate, allowed))
+        by_hessians = _by_hessians(design, point, gradient, hessians, memory.estimates, allowed)
+        gap = np.fmin(gap, by_hessians)
     return gap if gap.sum() <= allowed else _by_penalty(design, point, gradient, gap, allowed)
 
 
@@ -44,12 +41,11 @@ def _by_hessians(
     estimate: Array,
     allowed: float,
 ) -> Array:
-    fading = hessians.sampled / point.curvature
-    faded = np.maximum(fading.max(axis=1), 1).astype(np.float64)
+    faded = hessians.faded(point)
     # Curvature that is fading fast, as an outlier's does, has further to fall.
     to_come = np.exp(faded - 1)
     left_out = 1 + WEAK * (len(hessians.columns) < gradient.shape[1])
-    slack = _SAMPLING * faded * to_come * left_out
+    slack = SAMPLING * faded * to_come * left_out
     if not (slack * estimate <= allowed).any():
         return np.full(len(slack), np.inf)
     hessians.apply(newton := gradient.copy(), np.arange(len(gradient)))
@@ -57,10 +53,20 @@ def _by_hessians(
     # It is trusted only if a Newton step would move no margin in the Hessian by much.
     if len(near := np.flatnonzero(bound <= allowed)):
         moves = design.scores(newton[near])
-        moves *= fading[near]  # curvature lost since would lengthen the step
-        steady = np.abs(moves, out=moves).max(axis=1) < 0.5
-        bound[near] *= np.where(steady, 1, np.clip(allowed / _FAINTEST, *_HIDDEN))
+        hidden = min(max(allowed / _FAINTEST, _HIDDEN[0]), _HIDDEN[1])
+        _distrust(bound, hidden, near, moves, hessians.sampled, point.curvature)
     return bound
+
+
+@kernel
+def _distrust(
+    bound: Array, hidden: float, classes: Array, moves: Array, sampled: Array, curvature: Array
+) -> None:
+    for at, k in enumerate(classes):
+        steady = True
+        for i in range(moves.shape[1]):  # curvature lost since would lengthen the step
+            steady &= abs(moves[at, i]) * sampled[k, i] < curvature[k, i] * np.float32(0.5)
+        bound[k] *= 1 if steady else hidden
 
 
 def _by_penalty(
@@ -68,16 +74,27 @@ def _by_penalty(
 ) -> Array:
     """The intercept has no penalty. Eliminating it moves the slopes by its own, times the rows'
     mean under their curvature. That mean costs a product, so a limit on it is tried first."""
-    level, slopes = gradient[:, 0], gradient[:, 1:]
-
-    def bound(length: Array) -> Array:
-        return np.fmin(known, (length**2 / point.ridge[-1] + level**2 / point.mass) / 2)
-
-    length = np.sqrt(np.vecdot(slopes, slopes))
-    if (gap := bound(length)).sum() > allowed or not design.columns.intercept:
+    gap, rest = np.empty(len(known)), (known, point.mass, point.ridge[-1])
+    if not _with_level(gap, gradient, 0.0, *rest) <= allowed or not design.columns.intercept:
         return gap
-    farthest = np.sqrt(design.shape[0] * design.columns.variance.sum() / (4 * point.mass))
-    if (gap := bound(length + np.abs(level) * farthest)).sum() <= allowed:
-        return gap
-    slopes = slopes - (level / point.mass)[:, None] * design.pull_back(point.curvature)[:, 1:]
-    return bound(np.sqrt(np.vecdot(slopes, slopes)))
+    spread = design.shape[0] * design.columns.variance.sum() / 4
+    if _with_level(gap, gradient, spread, *rest) > allowed:
+        moved = gradient - (gradient[:, :1] / point.mass[:, None]) * design.pull_back(
+            point.curvature
+        )
+        moved[:, 0] = gradient[:, 0]
+        _with_level(gap, moved, 0.0, *rest)
+    return gap
+
+
+@kernel
+def _with_level(
+    gap: Array, gradient: Array, spread: float, known: Array, mass: Array, l2: float
+) -> float:
+    """Write the bound, for a mean no longer than √(spread / mass). Returns its sum."""
+    for k in range(len(gap)):
+        level, slopes = gradient[k, 0], gradient[k, 1:]
+        length = np.sqrt(dot(slopes, slopes)) + abs(level) * np.sqrt(spread / mass[k])
+        bound = (length**2 / l2 + level**2 / mass[k]) / 2
+        gap[k] = bound if bound < known[k] else known[k]
+    return gap.sum()

@@ -16,12 +16,15 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import kernel
+from .._kernels.loops import of_rank, rank
 from .._kernels.products import padded, whole_vectors
 from .._kernels.triangular import solve_lower, solve_upper
 from .design import PROBES, Design
 from .factor import Factoriser, factor_of_any_rank
 from .loss import Point
 from .sampling import Sample, draw, lottery
+
+SAMPLING = 4  # by so much a sample may overstate the Hessian
 
 
 class HandOver(Exception):
@@ -92,6 +95,12 @@ class Hessians:
         """Multiply the rows `classes` of `vectors` by their H⁻¹."""
         _solve(vectors, classes, self.diagonal, self.columns, self.U, *self._spare)
 
+    def faded(self, point: Point) -> Array:
+        """(k,): the largest factor by which a sampled row has lost curvature since; at least 1."""
+        out = np.empty(len(self.U))
+        _largest_ratios(out, self.sampled, point.curvature)
+        return out
+
     def leverage(self, design: Design, point: Point, plan: Plan) -> Array:
         """(k, m): curvature·aᵀH⁻¹a for each row a, from its scores along random directions."""
         out, random = point.curvature.copy(), np.random.default_rng(0)
@@ -116,6 +125,15 @@ class Hessians:
 
 def _inverse_diagonal(variance: Array, point: Point) -> Array:
     return 1 / (point.mass[:, None] * np.concatenate([[1], variance]) + point.ridge)
+
+
+@kernel
+def _largest_ratios(out: Array, above: Array, below: Array) -> None:
+    for k in range(len(out)):
+        most = rank(1.0)
+        for i in range(above.shape[1]):
+            most = max(most, rank(above[k, i] / below[k, i]))
+        out[k] = of_rank(most)
 
 
 @kernel

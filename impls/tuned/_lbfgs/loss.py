@@ -25,12 +25,18 @@ class Point:
     """Weights, with what the loss needs to know of each row there. A step changes it in place."""
 
     def __init__(self, weights: Array, scores: Array, signs: Array, ridge: Array) -> None:
-        self.weights, self.scores, self.signs, self.ridge = weights, scores, signs, ridge
+        self.weights, self.signs, self.ridge = weights, signs, ridge
         self.residual, self.curvature = np.empty_like(signs), np.empty_like(signs)
-        self.mass = np.empty(len(signs))  # the curvature of all rows together
+        # The curvature of all rows together; the objective; the most that it has fallen since.
+        self.mass, self.objectives, self.fallen = np.zeros((3, len(signs)))
+        self.move_to(scores)
+
+    def move_to(self, scores: Array) -> None:
+        self.scores = scores
+        self.fallen.fill(np.inf)
         for k, row in enumerate(scores):
             rows = self.residual[k], self.curvature[k]
-            self.mass[k] = along(signs[k], row, row, 0.0, *rows)[2]
+            self.mass[k] = along(self.signs[k], row, row, 0.0, *rows)[2]
 
     @property
     def least_gap(self) -> float:
@@ -39,10 +45,23 @@ class Point:
             -(_CERTAIN_32 if self.scores.itemsize == 4 else _CERTAIN_64)
         )
 
-    def objective(self) -> Array:
-        """(k,)"""
-        losses = [loss_along(s, z, z, 0.0) for s, z in zip(self.signs, self.scores, strict=True)]
-        return self.weights**2 @ self.ridge / 2 + losses
+    def objective(self) -> float:
+        """The sum of `objectives`, which this brings to within a hundredth above the truth."""
+        rows = self.signs, self.scores
+        return _refresh(self.objectives, self.fallen, self.weights, self.ridge, *rows)
+
+
+@kernel
+def _refresh(
+    objectives: Array, fallen: Array, weights: Array, ridge: Array, signs: Array, scores: Array
+) -> float:
+    for k in range(len(objectives)):
+        if not fallen[k] <= objectives[k] / 101:
+            total = loss_along(signs[k], scores[k], scores[k], 0.0)
+            for j in range(len(ridge)):
+                total += ridge[j] * weights[k, j] ** 2 / 2
+            objectives[k], fallen[k] = total, 0
+    return objectives.sum()
 
 
 @kernel
@@ -69,7 +88,7 @@ def along(
     return float(slope), float(bend), float(mass)
 
 
-@kernel
+@step
 def loss_along(signs: Array, scores: Array, change: Array, length: float) -> float:
     """Σ log(1 + exp(-margins)) at scores + length·change."""
     length, total = scores.dtype.type(length), 0.0

@@ -5,44 +5,43 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import kernel, step
-from .._kernels.triangular import add_multiple, dot
+from .._kernels.loops import add_multiple, dot
 from .hessian import Hessians
+from .loss import Point
 
 _MEMORY = 16
 
 
 class Memory:
-    """The latest steps s and gradient changes y of each class, in a ring."""
+    """Each class's gradient, and in a ring its latest steps s and gradient changes y."""
 
     def __init__(self, classes: int, size: int) -> None:
-        self.count = np.zeros(classes, np.intp)
+        self.gradient, self.direction = np.empty((2, classes, size))
+        self.estimates, self.count = np.empty(classes), np.zeros(classes, np.intp)
         s, y = np.empty((2, classes, _MEMORY, size))
         sy, self.alpha = np.empty((2, classes, _MEMORY))
         self.ring = s, y, sy, self.count
 
+    def start(self, point: Point, pull: Array) -> None:
+        """`pull` is the product of the residuals with the design."""
+        np.subtract(point.ridge * point.weights, pull, out=self.gradient)
+
     def clear(self, classes: Array) -> None:
         self.count[classes] = 0
 
-    def add(self, classes: Array, steps: Array, gradient: Array, new: Array) -> None:
-        """Note the `steps` of `classes`, and put their `new` gradient into `gradient`."""
-        _add(*self.ring, classes, steps, gradient, new)
+    def add(self, point: Point, classes: Array, steps: Array, pull: Array) -> None:
+        """Note the `steps` of `classes`, and their `pull` where those led."""
+        _add(*self.ring, classes, steps, self.gradient, point.ridge, point.weights, pull)
 
-    def steer(
-        self,
-        classes: Array,
-        gradient: Array,
-        precondition: Hessians | Array,
-        mass: Array,
-        direction: Array,
-        estimate: Array,
-    ) -> None:
-        """Write the quasi-Newton `direction` of `classes`, and the `estimate` of their gap."""
-        _unwind(*self.ring, classes, self.alpha, gradient, direction)
+    def steer(self, classes: Array, precondition: Hessians | Array, mass: Array) -> float:
+        """Write the `direction` of `classes` and the `estimates` of their gap. Returns the sum."""
+        loop = *self.ring, classes, self.alpha, self.gradient, self.direction
+        _unwind(*loop)
         if isinstance(precondition, Hessians):
-            precondition.apply(direction, classes)
+            precondition.apply(self.direction, classes)
         else:
-            _scale(*self.ring[1:], classes, precondition, mass, direction)
-        _rewind(*self.ring, classes, self.alpha, gradient, direction, estimate)
+            _scale(*self.ring[1:], classes, precondition, mass, self.direction)
+        return _rewind(*loop, self.estimates)
 
 
 @kernel
@@ -53,15 +52,19 @@ def _add(
     count: Array,
     classes: Array,
     steps: Array,
-    old: Array,
-    new: Array,
+    gradient: Array,
+    ridge: Array,
+    weights: Array,
+    pull: Array,
 ) -> None:
     for at, k in enumerate(classes):
-        slot, product = count[k] % _MEMORY, 0.0
-        for j in range(s.shape[2]):
-            s[k, slot, j], y[k, slot, j] = steps[at, j], new[at, j] - old[k, j]
-            old[k, j] = new[at, j]
-            product += s[k, slot, j] * y[k, slot, j]
+        slot, new = count[k] % _MEMORY, pull[at]
+        for j in range(len(ridge)):
+            new[j] = ridge[j] * weights[k, j] - new[j]
+        for j in range(len(ridge)):
+            s[k, slot, j], y[k, slot, j] = steps[at, j], new[j] - gradient[k, j]
+            gradient[k, j] = new[j]
+        product = dot(s[k, slot], y[k, slot])
         sy[k, slot] = product if product > 0 else np.inf  # a pair without curvature is ignored
         count[k] += 1
 
@@ -97,15 +100,16 @@ def _rewind(
     alpha: Array,
     gradient: Array,
     direction: Array,
-    estimate: Array,
-) -> None:
+    estimates: Array,
+) -> float:
     """The second loop."""
     for k in classes:
         for number in range(_oldest(count[k]), count[k]):
             slot = number % _MEMORY
             beta = dot(y[k, slot], direction[k]) / sy[k, slot]
             add_multiple(direction[k], alpha[k, slot] - beta, s[k, slot])
-        estimate[k] = -dot(gradient[k], direction[k]) / 2
+        estimates[k] = -dot(gradient[k], direction[k]) / 2
+    return estimates.sum()
 
 
 @kernel

@@ -16,6 +16,7 @@ BOUND_SLACK = 10  # the usual ratio of the bound on the gap to its estimate
 WEAK = 0.35  # a feature is weak if its curvature is under this many times the penalty
 _PATIENCE = 0.5  # steps to wait, for each step that Hessians cost: later ones are nearer the last
 _STEPS_AFTER = 5  # that a fit still takes with new Hessians
+_FINER_COPY_STEPS = 13  # what it costs to go on in float32
 _MAX_HESSIANS = {4: 24, 8: 200}  # by the size of a float
 _ROW_SHARE = 1 / 7  # for the first Hessian
 _ROWS_PER_FEATURE = 256  # with so many, one step takes the gap down a few hundred times
@@ -35,7 +36,7 @@ class Schedule:
     other: the cost of another method, which takes over where Hessians would be built.
     """
 
-    def __init__(self, design: Design, classes: int, warm: bool = False, other: float = 0) -> None:
+    def __init__(self, design: Design, classes: int, warm: bool, other: float) -> None:
         m, d = design.shape
         sweeps = classes * (60 * m + 300 * d)  # over the scores and the weights
         self.step_cost = 2 * design.product_cost(classes) + sweeps + _STEP_OVERHEAD
@@ -44,25 +45,34 @@ class Schedule:
         self.built, self.features = 0, -1  # how many Hessians, and of how many features the last
         self.estimates: list[float] = []  # of the gap, at each step since
 
-    def due(self, point: Point, estimate: float, gap: Array, allowed: float) -> Plan | None:
-        """Note one step's gap, and give the plan of the Hessians to build now, if any."""
+    def due(self, point: Point, estimate: float, gap: Array, excess: float) -> Plan | None:
+        """Note one step's gap, which is `excess` times too large. Any Hessians to build now?"""
         self.estimates.append(estimate)
         # Even a plan costs time, so none is made while the last one's price is far from due.
-        if not self._pays(0.8 * self.price, gap, allowed):
+        if not self._pays(0.8 * self.price, excess):
             return None
         if self.other:
             raise HandOver
-        plan = self._plan(point, gap)
+        plan = self._plan(point, estimate, gap)
         self.price = self._cost(plan) / self.step_cost + bool(self.built)
-        if not self._pays(self.price, gap, allowed):
-            return None
+        return self._begin(plan) if self._pays(self.price, excess) else None
+
+    def insist(self, point: Point) -> Plan:
+        """Hessians that may show rounding to be harmless, unless a finer copy is the better buy."""
+        plan = self._plan(point, 0.0, np.ones(len(point.weights)))
+        self.price = self._cost(plan) / self.step_cost
+        if self.other or (self.built and not self.estimates) or self.price > _FINER_COPY_STEPS:
+            raise HandOver
+        return self._begin(plan)
+
+    def _begin(self, plan: Plan) -> Plan:
         if self.built == _MAX_HESSIANS[self.design.dtype.itemsize]:
             raise HandOver
         self.built, self.features = self.built + 1, len(plan.features)
         self.price, self.estimates = self.price / 2, []
         return plan
 
-    def _pays(self, price: float, gap: Array, allowed: float) -> bool:
+    def _pays(self, price: float, excess: float) -> bool:
         """Whether to spend `price` steps."""
         steps = len(self.estimates) - 1
         if not steps:
@@ -70,14 +80,13 @@ class Schedule:
         if steps < price * _PATIENCE:
             return False
         span = max(1, steps // 2)
-        rate = np.log(self.estimates[-1 - span] / self.estimates[-1]) / span
-        excess = max(gap.sum(), BOUND_SLACK * self.estimates[-1]) / allowed
+        rate = np.log(np.float64(self.estimates[-1 - span]) / self.estimates[-1]) / span
         return not rate * (price + _STEPS_AFTER) > np.log(excess)
 
-    def _plan(self, point: Point, gap: Array) -> Plan:
+    def _plan(self, point: Point, estimate: float, gap: Array) -> Plan:
         (m, d), built, mass = self.design.shape, self.built, point.mass.sum()
         # Far from the optimum the margins have still to grow, and the curvature to fade.
-        lasting = float(max(_LEAST_LASTING, 1 / (1 + _FADING * self.estimates[-1] / mass)))
+        lasting = float(max(_LEAST_LASTING, 1 / (1 + _FADING * estimate / mass)))
         least = WEAK * point.ridge[-1] * len(gap) / (2**built * lasting * mass)
         features = self._strongest(least) if built < 4 else np.arange(d)
         plenty = min(_ROW_SHARE * m, _ROWS_PER_FEATURE * (1 + len(features)))
@@ -97,5 +106,9 @@ class Schedule:
     def _cost(self, plan: Plan) -> float:
         """The sampling, the Gram matrices and their factors."""
         n = 1 + len(plan.features)
-        each = 100 * self.design.shape[0] + plan.rows * n * (n / 2 + 40) + n**2 * (n / 5 + 60)
+        each = (
+            100 * self.design.shape[0]
+            + plan.rows * n * (n * self.design.gram_cost + 40)
+            + n**2 * (n / 5 + 60)
+        )
         return _PLAN_OVERHEAD + len(plan.classes) * (_CLASS_OVERHEAD + each)

@@ -5,7 +5,7 @@ import math
 from fitbench import Array
 
 from .._kernels import kernel, step
-from .._kernels.triangular import add_multiple, dot
+from .._kernels.loops import add_multiple, dot
 from .loss import Point, along, loss_along
 
 _FLAT = 0.15  # a search ends where the slope has fallen to this share
@@ -20,7 +20,7 @@ def line_search(
     `change` is what one unit of `direction` adds to the scores. Both have a row for each of
     `classes`, and so has `point.residual` afterwards.
     """
-    rows = point.signs, point.scores, point.residual, point.curvature, point.mass
+    rows = point.signs, point.scores, point.residual, point.curvature, point.mass, point.fallen
     _search_all(classes, point.weights, point.ridge, gradient, direction, change, *rows)
 
 
@@ -37,6 +37,7 @@ def _search_all(
     residual: Array,
     curvature: Array,
     mass: Array,
+    fallen: Array,
 ) -> None:
     for at, k in enumerate(classes):
         lean = stiffness = 0.0  # the penalty's slope and bend
@@ -44,7 +45,9 @@ def _search_all(
             lean += ridge[j] * direction[at, j] * weights[k, j]
             stiffness += ridge[j] * direction[at, j] * direction[at, j]
         rows = signs[k], scores[k], change[at], residual[at], curvature[k]
-        length, mass[k] = _search(dot(gradient[k], direction[at]), lean, stiffness, *rows)
+        slope = dot(gradient[k], direction[at])
+        length, mass[k] = _search(slope, lean, stiffness, *rows)
+        fallen[k] -= slope * length  # a convex function lies above its tangent
         add_multiple(scores[k], scores.dtype.type(length), change[at])
         for j in range(len(ridge)):
             direction[at, j] *= length

@@ -1,0 +1,62 @@
+"""The gap that is expected from solving for the int16 copy in place of X.
+
+Its errors E change the gradient by Eᵀ·residual, and the scores by E·w. They are independent,
+with a variance of at most unit² / 4, so on average these add at most
+
+    Σ residual²·unit² / 4 · trace(H⁻¹) / 2    and    Σ leverage·curvature·unit² / 4 · ‖w‖² / 2
+
+where no row's leverage exceeds 1, and their sum does not exceed 1 + d.
+"""
+
+import numpy as np
+
+from fitbench import Array
+
+from .._kernels import kernel
+from .._kernels.loops import dot, of_rank, rank
+from .design import PROBES, Design
+from .hessian import SAMPLING, Hessians
+from .loss import Point
+from .rounded import RoundedDesign
+
+f32 = np.float32
+
+
+def blur_of(design: Design, point: Point, hessians: Hessians | None, small: float) -> float:
+    """Over all classes. The penalty limits the trace; Hessians are asked if that is not `small`."""
+    if not isinstance(design, RoundedDesign):
+        return 0.0
+    variance, by_scores = sums = np.empty((2, len(point.weights)))
+    _sum_rows(sums, design.units, point.signs, point.scores, point.curvature, point.weights)
+    variance += design.ledger.doubt
+    trace = np.full(len(variance), design.shape[1] / point.ridge[-1])
+    if hessians and not variance @ trace / 2 <= small:
+        trace = np.fmin(trace, SAMPLING * hessians.faded(point) * _trace(hessians, point))
+    return float(variance @ trace / 2 + by_scores.sum())
+
+
+def _trace(hessians: Hessians, point: Point) -> Array:
+    """(k,): of H⁻¹ over the features, as the mean of zᵀH⁻¹z for random z."""
+    probes = np.random.default_rng(0).standard_normal((PROBES, *point.weights.shape))
+    probes[:, :, 0] = 0
+    solved = probes.copy()
+    for vectors in solved:
+        hessians.apply(vectors, np.arange(len(vectors)))
+    return np.asarray(np.vecdot(probes, solved).mean(axis=0))
+
+
+@kernel
+def _sum_rows(
+    out: Array, units: Array, signs: Array, scores: Array, curvature: Array, weights: Array
+) -> None:
+    """For each class, the variance of the gradient's error; and the second of the two sums."""
+    for k in range(len(scores)):
+        pulls, bends, most = f32(0), f32(0), rank(0.0)
+        for i in range(len(units)):
+            square, bend = units[i] * units[i] / f32(4), curvature[k, i]
+            miss = f32(2) * bend if signs[k, i] * scores[k, i] > 0 else f32(1)  # at most
+            pulls, bends = pulls + square * miss * miss, bends + square * bend
+            most = max(most, rank(square * bend))
+        coef = weights[k, 1:]
+        out[0, k] = pulls
+        out[1, k] = min(bends, weights.shape[1] * of_rank(most)) * dot(coef, coef) / 2

@@ -1,0 +1,188 @@
+"""The design in 16-bit integers, which are read and multiplied twice as fast as float32.
+
+Row i of X - shift is about units[i]·matrix[i]. A product needs its other side in integers too,
+and so few bits of it that no int32 sum overflows. Neither of those roundings adds up over steps:
+
+    scores      the weights themselves are rounded, so a step goes just where its scores say
+    pull_back   only the change in the residuals is multiplied, and what is rounded off is owed
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fitbench import Array
+
+from .._kernels import kernel, step
+from .._kernels.loops import dot, of_rank, rank
+from .._kernels.products import DEPTH, add_times, address, padded, times_transpose, whole_vectors
+from .._kernels.vectors import LANES
+from .design import PROBES, READ_COST, Design, unfold_offset
+
+f32 = np.float32
+TOP = 32766  # the largest size in a row of the matrix, before dithering adds up to 1
+TINY = f32(1e-30)  # added to a unit, so that zeros can be divided by it
+_BLOCK = 2 * DEPTH  # rows that are summed in int32
+
+
+class Ledger(NamedTuple):
+    """What has been multiplied so far, of each class's residuals times the units."""
+
+    paid: Array  # (k, m)
+    totals: Array  # (k, d): paid·matrix
+    doubt: Array  # (k,): the variance that what is still owed would add to each of the totals
+
+
+def integer_rows(m: int, d: int) -> Array:
+    """Room for the matrix. Rows are multiplied in pairs, so one more follows it."""
+    width = whole_vectors(d, np.int16)
+    width += 32 * (width % 256 == 0)  # such rows would collide in the cache
+    return padded(m + 1, width if width <= 1.25 * d else d, zeroed=False, dtype=np.int16)[:m]
+
+
+@dataclass(frozen=True)
+class RoundedDesign(Design):
+    units: Array  # (m,)
+    outputs: int
+
+    gram_cost = 1 / 4
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return self._new_ledger()
+
+    def subset(self, rows: Array) -> Self:
+        matrix = self.matrix.take(rows, 0, integer_rows(len(rows), self.shape[1]), mode="clip")
+        return replace(self, matrix=matrix, units=self.units.take(rows), outliers=rows[:0])
+
+    def product_cost(self, outputs: int) -> float:
+        return max(READ_COST, outputs) * self.matrix.size / 2
+
+    def scores(self, weights: Array, out: Array | None = None) -> Array:
+        out = np.empty((len(weights), self.shape[0]), f32) if out is None else out
+        _scores(out, weights, *self._parts, *self._for_scores)
+        return out
+
+    def pull_back(self, per_row: Array, classes: Array | None = None) -> Array:
+        ledger = self._new_ledger() if classes is None else self.ledger
+        classes = np.arange(len(per_row)) if classes is None else classes
+        out = np.empty((len(classes), 1 + self.shape[1]))
+        _pull_back(out, per_row, classes, *ledger, *self._parts, *self._for_pull)
+        return out
+
+    def _new_ledger(self) -> Ledger:
+        (m, d), k = self.shape, self.outputs
+        return Ledger(np.zeros((k, m), f32), np.zeros((k, d)), np.zeros(k))
+
+    @cached_property
+    def _parts(self) -> tuple[Array, Array, Array, bool]:
+        return self.matrix, self.units, self.columns.offset, self.columns.intercept
+
+    @cached_property
+    def _for_scores(self) -> tuple[Array, Array]:
+        most, width = max(self.outputs, PROBES), whole_vectors(self.shape[1], np.int16)
+        return padded(most, width, dtype=np.int16), np.zeros((3, max(most, 2 * LANES)), f32)
+
+    @cached_property
+    def _for_pull(self) -> tuple[Array, ...]:
+        thin = np.zeros((self.outputs, _BLOCK), np.int16)
+        sums = padded(self.outputs, whole_vectors(self.shape[1], np.int16), dtype=np.int32)
+        return thin, thin.view(np.int32), sums, np.empty(self.outputs)
+
+
+@kernel
+def _scores(
+    out: Array,
+    weights: Array,
+    X: Array,
+    units: Array,
+    offset: Array,
+    intercept: bool,
+    thin: Array,
+    spare: Array,
+) -> None:
+    grains, zeros = spare[0], spare[1]
+    for k in range(len(out)):
+        grains[k] = _round_weights(thin[k], weights[k, 1:], spare[2, : 2 * LANES])
+    times_transpose(out, thin[: len(out)], zeros, X)
+    for k in range(len(out)):
+        bias, grain = f32(intercept * weights[k, 0] - dot(offset, weights[k, 1:])), grains[k]
+        for i in range(len(units)):
+            out[k, i] = out[k, i] * units[i] * grain + bias
+
+
+@step
+def _round_weights(out: Array, weights: Array, lanes: Array) -> float:
+    """Round `weights` to `out` times the grain, which is returned.
+
+    Two of the `lanes` share an int32, so the sizes in each may add up to TOP.
+    """
+    lanes.fill(0)
+    for start in range(0, len(weights), len(lanes)):
+        part = weights[start : start + len(lanes)]
+        for j in range(len(part)):
+            lanes[j] += abs(f32(part[j]))
+    most = rank(0.0)
+    for j in range(len(lanes)):
+        most = max(most, rank(lanes[j]))
+    # Rounding adds at most 1/2 to a size, and at most doubles it.
+    grain = of_rank(most) / f32(TOP - min(len(weights) // len(lanes), TOP // 2)) + TINY
+    inverse = 1 / np.float64(grain)
+    for j in range(len(weights)):
+        whole = np.rint(weights[j] * inverse)
+        out[j], weights[j] = np.int32(whole), whole * grain
+    return grain
+
+
+@kernel
+def _pull_back(
+    out: Array,
+    per_row: Array,
+    classes: Array,
+    paid: Array,
+    totals: Array,
+    doubt: Array,
+    X: Array,
+    units: Array,
+    offset: Array,
+    intercept: bool,
+    thin: Array,
+    pairs: Array,
+    sums: Array,
+    grains: Array,
+) -> None:
+    for k in classes:
+        doubt[k] = 0
+    for start in range(0, len(X), _BLOCK):
+        rows, count = slice(start, start + _BLOCK), min(_BLOCK, len(X) - start)
+        for at, k in enumerate(classes):
+            grains[at] = _pay(thin[at], paid[k, rows], per_row[at, rows], units[rows])
+            doubt[k] += count * (grains[at] * TOP) ** 2 / 12
+        add_times(sums[: len(out)], pairs[:, : (count + 1) // 2], X[rows], address(X[rows.stop :]))
+        for at, k in enumerate(classes):
+            grain = grains[at]
+            for j in range(len(offset)):
+                totals[k, j] += grain * sums[at, j]
+            sums[at].fill(0)
+    for at, k in enumerate(classes):
+        unfold_offset(out[at], totals[k], per_row[at], offset, intercept)
+
+
+@step
+def _pay(out: Array, paid: Array, values: Array, units: Array) -> float:
+    """Round what is owed to `out` times the grain, which is returned."""
+    total, most = f32(0), rank(0.0)
+    for i in range(len(paid)):
+        owed = values[i] * units[i] - paid[i]
+        total, most = total + abs(owed), max(most, rank(owed))
+    least = max(total / f32(2 * TOP - _BLOCK), of_rank(most) / f32(TOP)) + TINY
+    grain = of_rank((rank(least) | 0x7FFFFF) + 1)  # the next power of two, so `paid` is exact
+    inverse = f32(1) / grain
+    for i in range(len(paid)):
+        whole = np.rint((values[i] * units[i] - paid[i]) * inverse)
+        out[i] = np.int32(whole)
+        paid[i] += whole * grain
+    out[len(paid) :].fill(0)
+    return grain

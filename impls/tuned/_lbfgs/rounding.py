@@ -1,0 +1,93 @@
+"""Makes the int16 copy of X - shift, where that is worth a try.
+
+Each value is rounded up or down at random, the nearer the likelier. Whatever the data, even with
+repeated rows, the errors then have a mean of zero and a variance of at most unit² / 4. The same
+random numbers serve every fit.
+"""
+
+import numpy as np
+
+from fitbench import Array
+
+from .._kernels import kernel
+from .._kernels.loops import of_rank, rank
+from .._kernels.products import padded, whole_vectors
+from .._kernels.vectors import MULTIPLIES_PAIRS
+from ..logistic_goal import Goal
+from .rounded import TINY, TOP, integer_rows
+
+f32 = np.float32
+_NARROW, _FEW_ITEMS = 16, 0  # with fewer features or items, float32 is as fast
+_RANGE = 1e-20, 1e20  # of the rows' largest squares, within which float32 can sum them
+_FLATTEST = 1 / 30  # a guess at the least curvature, beside a column's sum of squares
+_ROWS_IN_FLOAT32 = 256  # of the moments
+_STARTS = 2**10  # a row's random numbers start at one of so many places
+_DITHER = np.random.default_rng(0).random(2 * _STARTS, f32) * f32(0.998)  # sums round up, too
+
+
+def suits_rounding(X: Array, shift: Array, goal: Goal, stride: int) -> bool:
+    """Whether every stride-th row suggests that blur.py will find the rounding harmless."""
+    m, d = X.shape
+    if not MULTIPLIES_PAIRS or m < 4 or d < _NARROW or X.size < _FEW_ITEMS:
+        return False
+    peak, give = _survey(X, stride, shift, float(goal.l2), np.zeros(d))
+    return _RANGE[0] < peak < _RANGE[1] and peak / TOP**2 / 8 * give * min(1, m / d) < goal.tol
+
+
+def rounded_copy(X: Array, shift: Array, moments: list[Array]) -> tuple[Array, Array] | None:
+    """The matrix and its units, or None if a value is out of range. All peaks get the highest."""
+    m, d = X.shape
+    matrix, units = integer_rows(m, d), np.empty(m, f32)
+    dither = _DITHER if d <= _STARTS else np.resize(_DITHER, _STARTS + d)
+    _round_all(matrix, units, X, shift, dither, padded(3, whole_vectors(d)), *moments)
+    return (matrix, units) if moments[2][0] < _RANGE[1] else None
+
+
+@kernel
+def _survey(X: Array, stride: int, shift: Array, l2: float, squares: Array) -> tuple[float, float]:
+    """The mean of the rows' largest squares, and a guess at the trace of H⁻¹."""
+    count = peaks = give = 0.0
+    for i in range(0, len(X), stride):
+        most = rank(0.0)
+        for j in range(len(shift)):
+            squares[j] += (X[i, j] - shift[j]) ** 2
+            most = max(most, rank(X[i, j] - shift[j]))
+        count, peaks = count + 1, peaks + np.float64(of_rank(most)) ** 2
+    for j in range(len(shift)):
+        give += 1 / (l2 + _FLATTEST * len(X) / count * squares[j])
+    return peaks / count, give
+
+
+@kernel
+def _round_all(
+    out: Array,
+    units: Array,
+    X: Array,
+    shift: Array,
+    dither: Array,
+    spare: Array,
+    sums: Array,
+    squares: Array,
+    peaks: Array,
+) -> None:
+    (m, d), row, new_sums, new_squares = X.shape, spare[0], spare[1], spare[2]
+    highest = rank(0.0)
+    sums.fill(0)  # another copy may have given up
+    squares.fill(0)
+    for i in range(m):
+        most = rank(0.0)
+        for j in range(d):
+            row[j] = value = f32(X[i, j] - shift[j])
+            new_sums[j] += value
+            new_squares[j] += value * value
+            most = max(most, rank(value))
+        highest, units[i] = max(highest, most), of_rank(most) * f32(1 / TOP) + TINY
+        inverse, start = f32(1) / units[i], np.uintp((i * 2654435769 >> 22) % _STARTS)
+        for j in range(d):
+            out[i, j] = np.int32(np.floor(row[j] * inverse + dither[start + np.uintp(j)]))
+        if (i + 1) % _ROWS_IN_FLOAT32 == 0 or i + 1 == m:
+            for j in range(d):
+                sums[j] += new_sums[j]
+                squares[j] += new_squares[j]
+                new_sums[j] = new_squares[j] = 0
+    peaks.fill(np.float64(of_rank(highest)) ** 2)
