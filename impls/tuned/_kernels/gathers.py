@@ -5,7 +5,7 @@ from typing import Any
 from numba import types
 from numba.extending import intrinsic
 
-from .vectors import FLOATS, INTEGERS, LANES, Code, Matrix, written_by
+from .vectors import INTEGERS, LANES, Code, Matrix, written_by
 
 _SCALES = types.UniTuple(types.float32, 4)
 
@@ -38,7 +38,7 @@ def pair_vectors(
         def mix(row: Matrix, own: Any, other: Any) -> Any:
             values = code.floats(row.vector(start, lanes=LANES))
             mixed = code.multiply_add(values, own, builder.fmul(z.vector(start), other))
-            return builder.fptosi(code.call(f"llvm.rint.v{LANES}f32", FLOATS, mixed), INTEGERS)
+            return builder.fptosi(code.each("rint", mixed), INTEGERS)
 
         low = builder.and_(mix(x, a, b), INTEGERS([0xFFFF] * LANES))
         out.put(builder.or_(low, builder.shl(mix(y, c, d), INTEGERS([16] * LANES))), at)

@@ -18,7 +18,7 @@ from .vectors import LANES, REGISTERS, Code, Matrix, written_by
 # A tile's sums take three quarters of the registers.
 HEIGHT, ACROSS = 6, REGISTERS // 8  # rows and vectors of the result, in `add_tile`
 DOT_HEIGHT = 3 * REGISTERS // 16  # rows of the result, in `dot_tiles`
-_COMING = types.UniTuple(types.intp, 2)
+COMING = types.UniTuple(types.intp, 2)
 
 
 @intrinsic
@@ -29,7 +29,7 @@ def add_tile(typing: Any, out: Any, left: Any, right: Any, factor: Any, coming: 
     of int16 is paired on the way. An `out` of int32 is exact, and ignores the factor.
     It fetches once for each column of `left`.
     """
-    return written_by(_add_tile, out, left, right, types.float32, _COMING)
+    return written_by(_add_tile, out, left, right, types.float32, COMING)
 
 
 def _add_tile(
@@ -78,7 +78,7 @@ def dot_tiles(typing: Any, out: Any, thin: Any, bias: Any, X: Any, coming: Any) 
 
     It fetches once for each vector of X.
     """
-    return written_by(_dot_tiles, out, thin, bias, X, _COMING)
+    return written_by(_dot_tiles, out, thin, bias, X, COMING)
 
 
 def _dot_tiles(code: Code, out: Matrix, thin: Matrix, bias: Matrix, X: Matrix, coming: Any) -> None:

@@ -22,7 +22,7 @@ MULTIPLIES_PAIRS = "+avx2" in _FEATURES
 
 _INT = ir.IntType(32)
 FLOATS, INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INT, LANES)
-_PAIRS = ir.VectorType(ir.IntType(16), 2 * LANES)
+SHORTS, _PAIRS = (ir.VectorType(ir.IntType(16), lanes) for lanes in (LANES, 2 * LANES))
 _MULTIPLY_PAIRS = "llvm.x86.avx512.pmaddw.d.512" if _AVX512 else "llvm.x86.avx2.pmadd.wd"
 _INTERLEAVED_ORDER = sorted(range(2 * LANES), key=lambda column: column % 8 >= 4)
 
@@ -55,11 +55,15 @@ class Code:
     def floats(self, vector: Any) -> Any:
         return vector if vector.type == FLOATS else self.builder.sitofp(vector, FLOATS)
 
+    def each(self, function: str, vector: Any) -> Any:
+        """One of LLVM's functions, of each float32."""
+        return self._call(f"llvm.{function}.v{LANES}f32", FLOATS, vector)
+
     def multiply_add(self, left: Any, right: Any, start: Any) -> Any:
         """Where `start` is of integers, the others hold pairs of int16."""
         if start.type == INTEGERS:
             pairs = (self.builder.bitcast(side, _PAIRS) for side in (left, right))
-            return self.builder.add(start, self.call(_MULTIPLY_PAIRS, INTEGERS, *pairs))
+            return self.builder.add(start, self._call(_MULTIPLY_PAIRS, INTEGERS, *pairs))
         product = self.builder.fmul(left, right, flags=["contract"])
         return self.builder.fadd(start, product, flags=["contract"])
 
@@ -112,9 +116,9 @@ class Code:
     def prefetch(self, address: Any) -> None:
         pointer = self.builder.inttoptr(address, cgutils.voidptr_t)
         hints = _INT(0), _INT(2), _INT(1)  # read, level 2, data
-        self.call("llvm.prefetch.p0", ir.VoidType(), pointer, *hints)
+        self._call("llvm.prefetch.p0", ir.VoidType(), pointer, *hints)
 
-    def call(self, name: str, result: Any, *arguments: Any) -> Any:
+    def _call(self, name: str, result: Any, *arguments: Any) -> Any:
         kind = ir.FunctionType(result, [argument.type for argument in arguments])
         function = cgutils.get_or_insert_function(self.builder.module, kind, name)
         return self.builder.call(function, arguments)

@@ -17,22 +17,25 @@ from .._kernels.loops import dot, of_rank, rank
 from .design import PROBES, Design
 from .hessian import SAMPLING, Hessians
 from .loss import Point
+from .memory import Memory
 from .rounded import RoundedDesign
 
 f32 = np.float32
 
 
-def blur_of(design: Design, point: Point, hessians: Hessians | None, small: float) -> float:
-    """Over all classes. The penalty limits the trace; Hessians are asked if that is not `small`."""
+def blur_of(
+    design: Design, point: Point, memory: Memory, hessians: Hessians | None, small: float
+) -> float:
+    """Over all classes. Hessians are asked for the trace only if the answer is not `small`."""
     if not isinstance(design, RoundedDesign):
         return 0.0
     variance, by_scores = sums = np.empty((2, len(point.weights)))
     _sum_rows(sums, design.units, point.signs, point.scores, point.curvature, point.weights)
     variance += design.ledger.doubt
-    trace = np.full(len(variance), design.shape[1] / point.ridge[-1])
-    if hessians and not variance @ trace / 2 <= small:
+    trace = design.shape[1] * np.fmin(1 / point.ridge[-1], np.inf if hessians else memory.reach)
+    if hessians and not (variance * trace).sum() / 2 <= small:
         trace = np.fmin(trace, SAMPLING * hessians.faded(point) * _trace(hessians, point))
-    return float(variance @ trace / 2 + by_scores.sum())
+    return float((variance * trace / 2 + by_scores).sum())
 
 
 def _trace(hessians: Hessians, point: Point) -> Array:

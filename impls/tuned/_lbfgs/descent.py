@@ -67,10 +67,9 @@ class Descent:
 
             if bound <= allowed:
                 room = goal.tol * point.objective()
-                blur = blur_of(design, point, self.hessians, room / 4) if goal.certain else 0
+                blur = blur_of(design, point, memory, self.hessians, room / 4) if goal.certain else 0
                 if not blur <= room / 2:
-                    changed, blur = self._rebuild(design, schedule.insist(point)), 0.0
-                    continue
+                    break
                 if bound + blur <= max(room, allowed):
                     return allowed > point.least_gap
                 allowed = goal.allowance(point.objective()) - blur

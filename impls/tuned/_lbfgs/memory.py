@@ -18,6 +18,7 @@ class Memory:
     def __init__(self, classes: int, size: int) -> None:
         self.gradient, self.direction = np.empty((2, classes, size))
         self.estimates, self.count = np.empty(classes), np.zeros(classes, np.intp)
+        self.reach = np.zeros(classes)  # Σ s·s / s·y: the trace of H⁻¹ over all steps taken
         s, y = np.empty((2, classes, _MEMORY, size))
         sy, self.alpha = np.empty((2, classes, _MEMORY))
         self.ring = s, y, sy, self.count
@@ -31,7 +32,8 @@ class Memory:
 
     def add(self, point: Point, classes: Array, steps: Array, pull: Array) -> None:
         """Note the `steps` of `classes`, and their `pull` where those led."""
-        _add(*self.ring, classes, steps, self.gradient, point.ridge, point.weights, pull)
+        penalty = point.ridge, point.weights
+        _add(*self.ring, self.reach, classes, steps, self.gradient, *penalty, pull)
 
     def steer(self, classes: Array, precondition: Hessians | Array, mass: Array) -> float:
         """Write the `direction` of `classes` and the `estimates` of their gap. Returns the sum."""
@@ -50,6 +52,7 @@ def _add(
     y: Array,
     sy: Array,
     count: Array,
+    reach: Array,
     classes: Array,
     steps: Array,
     gradient: Array,
@@ -66,6 +69,7 @@ def _add(
             gradient[k, j] = new[j]
         product = dot(s[k, slot], y[k, slot])
         sy[k, slot] = product if product > 0 else np.inf  # a pair without curvature is ignored
+        reach[k] += dot(steps[at], steps[at]) / sy[k, slot]
         count[k] += 1
 
 

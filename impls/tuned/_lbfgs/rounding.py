@@ -10,9 +10,10 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import kernel
+from .._kernels.casts import round_row, shift_block
 from .._kernels.loops import of_rank, rank
-from .._kernels.products import padded, whole_vectors
-from .._kernels.vectors import MULTIPLIES_PAIRS
+from .._kernels.products import address, padded, staggered
+from .._kernels.vectors import LANES, MULTIPLIES_PAIRS
 from ..logistic_goal import Goal
 from .rounded import TINY, TOP, integer_rows
 
@@ -38,8 +39,9 @@ def rounded_copy(X: Array, shift: Array, moments: list[Array]) -> tuple[Array, A
     """The matrix and its units, or None if a value is out of range. All peaks get the highest."""
     m, d = X.shape
     matrix, units = integer_rows(m, d), np.empty(m, f32)
-    dither = _DITHER if d <= _STARTS else np.resize(_DITHER, _STARTS + d)
-    _round_all(matrix, units, X, shift, dither, padded(3, whole_vectors(d)), *moments)
+    dither = _DITHER if d <= _STARTS else np.resize(_DITHER, _STARTS + LANES + d)
+    height = 4 if d > 64 else 16  # rows that share a unit; they are fetched a block ahead
+    _round_all(matrix, units, X, shift, dither, padded(3 + height, staggered(d)), *moments)
     return (matrix, units) if moments[2][0] < _RANGE[1] else None
 
 
@@ -70,24 +72,24 @@ def _round_all(
     squares: Array,
     peaks: Array,
 ) -> None:
-    (m, d), row, new_sums, new_squares = X.shape, spare[0], spare[1], spare[2]
-    highest = rank(0.0)
+    (m, d), width = X.shape, -(-X.shape[1] // LANES) * LANES
+    moments, block, highest = spare[:3], spare[3:], rank(0.0)
     sums.fill(0)  # another copy may have given up
     squares.fill(0)
-    for i in range(m):
-        most = rank(0.0)
-        for j in range(d):
-            row[j] = value = f32(X[i, j] - shift[j])
-            new_sums[j] += value
-            new_squares[j] += value * value
-            most = max(most, rank(value))
-        highest, units[i] = max(highest, most), of_rank(most) * f32(1 / TOP) + TINY
-        inverse, start = f32(1) / units[i], np.uintp((i * 2654435769 >> 22) % _STARTS)
-        for j in range(d):
-            out[i, j] = np.int32(np.floor(row[j] * inverse + dither[start + np.uintp(j)]))
-        if (i + 1) % _ROWS_IN_FLOAT32 == 0 or i + 1 == m:
+    for start in range(0, m, len(block)):
+        stop, most = min(start + len(block), m), rank(0.0)
+        shift_block(block, moments, X[start:stop], shift, (address(X[stop:]), 64))
+        for j in range(LANES):
+            most = max(most, rank(moments[2, j]))
+        highest, unit = max(highest, most), of_rank(most) * f32(1 / TOP) + TINY
+        for i in range(start, stop):
+            units[i], first = unit, (i * 2654435769 >> 22) % _STARTS
+            round_row(out[i], block[i - start, :width], f32(1) / unit, dither[first:])
+        if stop % _ROWS_IN_FLOAT32 == 0 or stop == m:
             for j in range(d):
-                sums[j] += new_sums[j]
-                squares[j] += new_squares[j]
-                new_sums[j] = new_squares[j] = 0
+                slot = j if j < width - LANES else j + width - d
+                sums[j] += moments[0, slot]
+                squares[j] += moments[1, slot]
+            moments[0].fill(0)
+            moments[1].fill(0)
     peaks.fill(np.float64(of_rank(highest)) ** 2)

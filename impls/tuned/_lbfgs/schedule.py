@@ -16,7 +16,6 @@ BOUND_SLACK = 10  # the usual ratio of the bound on the gap to its estimate
 WEAK = 0.35  # a feature is weak if its curvature is under this many times the penalty
 _PATIENCE = 0.5  # steps to wait, for each step that Hessians cost: later ones are nearer the last
 _STEPS_AFTER = 5  # that a fit still takes with new Hessians
-_FINER_COPY_STEPS = 13  # what it costs to go on in float32
 _MAX_HESSIANS = {4: 24, 8: 200}  # by the size of a float
 _ROW_SHARE = 1 / 7  # for the first Hessian
 _ROWS_PER_FEATURE = 256  # with so many, one step takes the gap down a few hundred times
@@ -55,17 +54,8 @@ class Schedule:
             raise HandOver
         plan = self._plan(point, estimate, gap)
         self.price = self._cost(plan) / self.step_cost + bool(self.built)
-        return self._begin(plan) if self._pays(self.price, excess) else None
-
-    def insist(self, point: Point) -> Plan:
-        """Hessians that may show rounding to be harmless, unless a finer copy is the better buy."""
-        plan = self._plan(point, 0.0, np.ones(len(point.weights)))
-        self.price = self._cost(plan) / self.step_cost
-        if self.other or (self.built and not self.estimates) or self.price > _FINER_COPY_STEPS:
-            raise HandOver
-        return self._begin(plan)
-
-    def _begin(self, plan: Plan) -> Plan:
+        if not self._pays(self.price, excess):
+            return None
         if self.built == _MAX_HESSIANS[self.design.dtype.itemsize]:
             raise HandOver
         self.built, self.features = self.built + 1, len(plan.features)
