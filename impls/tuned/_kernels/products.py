@@ -11,11 +11,12 @@ import numpy as np
 from fitbench import Array
 
 from . import kernel, step
-from .tiles import ACROSS, DOT_HEIGHT, HEIGHT, add_tile, dot_tiles
+from .tiles import ACROSS, ACROSS_ALONE, DOT_HEIGHT, HEIGHT, add_tile, dot_tiles
 from .vectors import LANES
 
 DEPTH = 96  # rows that a tile sums at a time
 _CACHE_LINE = 16  # items
+_FAR_BYTES = 2**24  # more are unlikely to be in any cache
 _NEAR_ITEMS = 2**12  # that stay in the nearest cache
 
 
@@ -75,18 +76,23 @@ def times(out: Array, thin: Array, X: Array) -> None:
     for i in range(len(out)):
         out[i].fill(0)
     for start in range(0, len(X), 2 * DEPTH):
-        rows = slice(start, start + 2 * DEPTH)
-        add_times(out, thin[:, rows], X[rows], address(X[rows.stop :]))
+        add_times(out, thin[:, start : start + 2 * DEPTH], X, start)
 
 
 @step
-def add_times(out: Array, thin: Array, X: Array, coming: int) -> None:
-    """The same, added to `out`, for a block. As many rows are fetched from the address `coming`."""
-    tiles = -(-len(out) // HEIGHT) * -(-out.shape[1] // (ACROSS * LANES))
-    fetch, first = (coming, len(X) * X.strides[0] // (tiles * thin.shape[1]) + 1), 0
+def add_times(out: Array, thin: Array, X: Array, start: int) -> None:
+    """The same, added to `out`, for the block of X from `start` that matches `thin`."""
+    stop, parts = start + thin.shape[1] * 4 // X.itemsize, -(-len(out) // HEIGHT)
+    coming, first = (address(out), 0), 0
+    if X.nbytes > _FAR_BYTES:  # fetch the next block, as often as `add_tile` does
+        fetches = (
+            out.shape[1] // (2 * LANES) if X.itemsize == 2 else -(-out.shape[1] // (ACROSS * LANES))
+        )
+        coming = address(X[stop:]), X.strides[0] // (fetches * parts) + 1
     while first < len(out):
         part = slice(first, first + _next_part(len(out) - first, HEIGHT))
-        first, fetch = part.stop, add_strip(out[part, 0:], thin[part, 0:], X[:, 0:], 1.0, fetch)
+        coming = add_strip(out[part, 0:], thin[part, 0:], X[start:stop, 0:], 1.0, coming)
+        first = part.stop
 
 
 @step
@@ -102,13 +108,14 @@ def add_strip(
     out: Array, left: Array, right: Array, factor: float, coming: tuple[int, int]
 ) -> tuple[int, int]:
     """out += factor·left·right, for at most HEIGHT rows of whole vectors. See `add_tile`."""
-    lanes = 4 * LANES // right.itemsize
-    vectors, start = out.shape[1] // lanes, 0
-    while vectors:
-        width = _next_part(vectors, ACROSS * LANES // lanes)
-        add_tile(out[:, start : start + width * lanes], left, right[:, start:], factor, coming)
-        coming = coming[0] + left.shape[1] * coming[1], coming[1]
-        vectors, start = vectors - width, start + width * lanes
+    unpaired, start = right.itemsize == 2, 0
+    lanes = 2 * LANES if unpaired else LANES
+    most = (ACROSS_ALONE if unpaired and len(out) == 1 else ACROSS) * LANES // lanes
+    while start < out.shape[1]:
+        width = _next_part((out.shape[1] - start) // lanes, most) * lanes
+        add_tile(out[:, start : start + width], left, right[:, start:], factor, coming)
+        fetches = left.shape[1] * (width // LANES if unpaired else 1)
+        coming, start = (coming[0] + fetches * coming[1], coming[1]), start + width
     return coming
 
 

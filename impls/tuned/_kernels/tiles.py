@@ -17,6 +17,7 @@ from .vectors import LANES, REGISTERS, Code, Matrix, written_by
 
 # A tile's sums take three quarters of the registers.
 HEIGHT, ACROSS = 6, REGISTERS // 8  # rows and vectors of the result, in `add_tile`
+ACROSS_ALONE = REGISTERS // 2  # vectors, where it has one row
 DOT_HEIGHT = 3 * REGISTERS // 16  # rows of the result, in `dot_tiles`
 COMING = types.UniTuple(types.intp, 2)
 
@@ -57,7 +58,8 @@ def _add_tile(
     def write(height: int, width: int) -> None:
         sums = [[code.zero(right) for _ in range(width // LANES)] for _ in range(height)]
         with code.loop(left.shape[1]) as depth:
-            fetch()
+            for _ in range(width // LANES if unpaired else 1):
+                fetch()
             vectors = [vector for j in range(0, width, right.lanes) for vector in load(depth, j)]
             for i, row in enumerate(sums):
                 for total, vector in zip(row, vectors, strict=True):
@@ -67,7 +69,8 @@ def _add_tile(
 
     for height in range(1, HEIGHT + 1):
         with code.when(out.shape[0], "==", height):
-            for width in range(right.lanes, ACROSS * LANES + 1, right.lanes):
+            across = ACROSS_ALONE if height == 1 and unpaired else ACROSS
+            for width in range(right.lanes, across * LANES + 1, right.lanes):
                 with code.when(out.shape[1], "==", width):
                     write(height, width)
 

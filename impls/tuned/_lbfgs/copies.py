@@ -1,7 +1,6 @@
-"""Makes the float32 copy of X, dense or sparse, and takes the columns' moments on the way.
+"""Makes the copy of X whose products are fastest, and takes the columns' moments on the way.
 
-The copy is of X - shift, so that an offset does not use up float32's digits. Each column's shift
-is the median of three of its values: exact if it is constant, and zero if it is mostly zeros.
+The copy is of X - shift, so that an offset does not use up its digits.
 """
 
 import numpy as np
@@ -16,10 +15,10 @@ from .._kernels.vectors import prefetch
 from ..logistic_goal import Goal
 from .rounded import RoundedDesign
 from .rounding import rounded_copy, suits_rounding
+from .survey import survey
 from .design import READ_COST, SPARSE_COST, Columns, Design
 from .floats import DenseDesign, DoubleDesign, SparseDesign
 
-_SURVEY_ROWS = 16
 _FEW_ITEMS = 2**18  # dense products with so few are quick anyway
 _AHEAD_ITEMS = 1024
 _OUTLYING_SHARE = 1 / 16  # of a column's sum of squares
@@ -30,17 +29,16 @@ def fastest_copy(X: Array, outputs: int, goal: Goal, may_round: bool = True) -> 
     m, d = X.shape
     # These are swept for every row, which takes half as long again if they straddle cache lines.
     shift, *moments = padded(4, 2 * whole_vectors(d)).view(np.float64)[:, :d]
-    if goal.intercept:
-        _median(shift, X[m // 7], X[m // 2], X[-1])
+    seen = survey(X, shift, goal.l2, goal.intercept)
 
     def facts() -> tuple[Columns, Array]:
         mean = moments[0] * (goal.intercept / m)
         variance = np.maximum(moments[1] / m - mean**2, 0)
         return Columns(goal.intercept, shift, mean, variance), _outliers(X, shift, moments, goal.l2)
 
-    if (sparse := _sparse_copy(X, shift, moments, outputs)) is not None:
+    if (sparse := _sparse_copy(X, shift, moments, outputs, seen.density)) is not None:
         return SparseDesign(sparse, *facts())
-    may_round = may_round and suits_rounding(X, shift, goal, 1 + m // _SURVEY_ROWS)
+    may_round = may_round and suits_rounding(X, seen, goal.tol)
     if may_round and (rounded := rounded_copy(X, shift, moments)):
         return RoundedDesign(rounded[0], *facts(), rounded[1], outputs)
     matrix = _dense_copy(X, shift, moments)
@@ -66,10 +64,12 @@ def _dense_copy(X: Array, shift: Array, moments: list[Array]) -> Array:
     return out
 
 
-def _sparse_copy(X: Array, shift: Array, moments: list[Array], outputs: int) -> csr_array | None:
+def _sparse_copy(
+    X: Array, shift: Array, moments: list[Array], outputs: int, density: float
+) -> csr_array | None:
     """None if it would not be clearly faster than a dense copy."""
     most = max(READ_COST, outputs) / (SPARSE_COST * outputs) / 2  # as a share of the items
-    if X.size <= _FEW_ITEMS or np.mean(X[:: 1 + len(X) // _SURVEY_ROWS] != shift) > most:
+    if X.size <= _FEW_ITEMS or density > most:
         return None
     room = min(int(2 * most * X.size) + X.shape[1], 2**31 - 1)
     values, columns = np.empty(room, np.float32), np.empty(room, np.int32)
@@ -77,12 +77,6 @@ def _sparse_copy(X: Array, shift: Array, moments: list[Array], outputs: int) -> 
     if not _copy_non_zeros(values, columns, starts, X, shift, *moments):
         return None
     return csr_array((values[: starts[-1]], columns[: starts[-1]], starts), shape=X.shape)
-
-
-@kernel
-def _median(out: Array, a: Array, b: Array, c: Array) -> None:
-    for j in range(len(out)):
-        out[j] = max(min(a[j], b[j]), min(max(a[j], b[j]), c[j]))
 
 
 @kernel

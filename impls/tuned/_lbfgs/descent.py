@@ -67,16 +67,16 @@ class Descent:
 
             if bound <= allowed:
                 room = goal.tol * point.objective()
-                blur = blur_of(design, point, memory, self.hessians, room / 4) if goal.certain else 0
+                blur = (
+                    blur_of(design, point, memory, self.hessians, room / 4) if goal.certain else 0
+                )
                 if not blur <= room / 2:
                     break
                 if bound + blur <= max(room, allowed):
                     return allowed > point.least_gap
                 allowed = goal.allowance(point.objective()) - blur
 
-            if plan := schedule.due(
-                point, estimate, gap, np.divide(max(bound, BOUND_SLACK * estimate), allowed)
-            ):
+            if plan := schedule.due(point, estimate, gap, bound, allowed):
                 changed = self._rebuild(design, plan)
                 continue  # fresh Hessians may show that the goal is met
             changed = _unfinished(gap, allowed) if len(gap) > 1 else changed

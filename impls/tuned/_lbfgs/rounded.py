@@ -17,7 +17,7 @@ from fitbench import Array
 
 from .._kernels import kernel, step
 from .._kernels.loops import dot, of_rank, rank
-from .._kernels.products import DEPTH, add_times, address, padded, times_transpose, whole_vectors
+from .._kernels.products import DEPTH, add_times, padded, times_transpose, whole_vectors
 from .._kernels.vectors import LANES
 from .design import PROBES, READ_COST, Design, unfold_offset
 
@@ -160,7 +160,7 @@ def _pull_back(
         for at, k in enumerate(classes):
             grains[at] = _pay(thin[at], paid[k, rows], per_row[at, rows], units[rows])
             doubt[k] += count * (grains[at] * TOP) ** 2 / 12
-        add_times(sums[: len(out)], pairs[:, : (count + 1) // 2], X[rows], address(X[rows.stop :]))
+        add_times(sums[: len(out)], pairs[:, : (count + 1) // 2], X, start)
         for at, k in enumerate(classes):
             grain = grains[at]
             for j in range(len(offset)):

@@ -14,25 +14,24 @@ from .._kernels.casts import round_row, shift_block
 from .._kernels.loops import of_rank, rank
 from .._kernels.products import address, padded, staggered
 from .._kernels.vectors import LANES, MULTIPLIES_PAIRS
-from ..logistic_goal import Goal
 from .rounded import TINY, TOP, integer_rows
+from .survey import Survey
 
 f32 = np.float32
 _NARROW, _FEW_ITEMS = 16, 0  # with fewer features or items, float32 is as fast
 _RANGE = 1e-20, 1e20  # of the rows' largest squares, within which float32 can sum them
-_FLATTEST = 1 / 30  # a guess at the least curvature, beside a column's sum of squares
 _ROWS_IN_FLOAT32 = 256  # of the moments
 _STARTS = 2**10  # a row's random numbers start at one of so many places
 _DITHER = np.random.default_rng(0).random(2 * _STARTS, f32) * f32(0.998)  # sums round up, too
 
 
-def suits_rounding(X: Array, shift: Array, goal: Goal, stride: int) -> bool:
-    """Whether every stride-th row suggests that blur.py will find the rounding harmless."""
+def suits_rounding(X: Array, seen: Survey, tol: float) -> bool:
+    """Whether it is likely to save time, and blur.py to find it harmless."""
     m, d = X.shape
     if not MULTIPLIES_PAIRS or m < 4 or d < _NARROW or X.size < _FEW_ITEMS:
         return False
-    peak, give = _survey(X, stride, shift, float(goal.l2), np.zeros(d))
-    return _RANGE[0] < peak < _RANGE[1] and peak / TOP**2 / 8 * give * min(1, m / d) < goal.tol
+    blur = seen.peak / TOP**2 / 8 * seen.trace * min(1, m / d)
+    return _RANGE[0] < seen.peak < _RANGE[1] and blur < tol
 
 
 def rounded_copy(X: Array, shift: Array, moments: list[Array]) -> tuple[Array, Array] | None:
@@ -43,21 +42,6 @@ def rounded_copy(X: Array, shift: Array, moments: list[Array]) -> tuple[Array, A
     height = 4 if d > 64 else 16  # rows that share a unit; they are fetched a block ahead
     _round_all(matrix, units, X, shift, dither, padded(3 + height, staggered(d)), *moments)
     return (matrix, units) if moments[2][0] < _RANGE[1] else None
-
-
-@kernel
-def _survey(X: Array, stride: int, shift: Array, l2: float, squares: Array) -> tuple[float, float]:
-    """The mean of the rows' largest squares, and a guess at the trace of H⁻¹."""
-    count = peaks = give = 0.0
-    for i in range(0, len(X), stride):
-        most = rank(0.0)
-        for j in range(len(shift)):
-            squares[j] += (X[i, j] - shift[j]) ** 2
-            most = max(most, rank(X[i, j] - shift[j]))
-        count, peaks = count + 1, peaks + np.float64(of_rank(most)) ** 2
-    for j in range(len(shift)):
-        give += 1 / (l2 + _FLATTEST * len(X) / count * squares[j])
-    return peaks / count, give
 
 
 @kernel

@@ -3,6 +3,8 @@
 Costs are counted, never timed, so a fit repeats.
 """
 
+import math
+
 import numpy as np
 
 from fitbench import Array
@@ -44,17 +46,25 @@ class Schedule:
         self.built, self.features = 0, -1  # how many Hessians, and of how many features the last
         self.estimates: list[float] = []  # of the gap, at each step since
 
-    def due(self, point: Point, estimate: float, gap: Array, excess: float) -> Plan | None:
-        """Note one step's gap, which is `excess` times too large. Any Hessians to build now?"""
+    def due(
+        self, point: Point, estimate: float, gap: Array, bound: float, allowed: float
+    ) -> Plan | None:
+        """Note one step's gap, whose sum is `bound`, and give the Hessians to build now, if any."""
         self.estimates.append(estimate)
+        # Once only the proof is lacking, Hessians end the fit. Without a penalty, nothing else can.
+        arrived = BOUND_SLACK * estimate <= allowed
+        after = 1 if arrived and not self.built else _STEPS_AFTER
+        if arrived and not self.built and not point.ridge[-1]:
+            bound = math.inf
+        excess = max(bound, BOUND_SLACK * estimate) / allowed if allowed else math.inf
         # Even a plan costs time, so none is made while the last one's price is far from due.
-        if not self._pays(0.8 * self.price, excess):
+        if not self._pays(0.8 * self.price, after, excess):
             return None
         if self.other:
             raise HandOver
         plan = self._plan(point, estimate, gap)
         self.price = self._cost(plan) / self.step_cost + bool(self.built)
-        if not self._pays(self.price, excess):
+        if not self._pays(self.price, after, excess):
             return None
         if self.built == _MAX_HESSIANS[self.design.dtype.itemsize]:
             raise HandOver
@@ -62,16 +72,18 @@ class Schedule:
         self.price, self.estimates = self.price / 2, []
         return plan
 
-    def _pays(self, price: float, excess: float) -> bool:
-        """Whether to spend `price` steps."""
+    def _pays(self, price: float, after: float, excess: float) -> bool:
+        """Whether to spend `price` steps and `after` more, on a gap `excess` times too large."""
         steps = len(self.estimates) - 1
         if not steps:
             return self.warm and not self.built and price < 4
         if steps < price * _PATIENCE:
             return False
         span = max(1, steps // 2)
-        rate = np.log(np.float64(self.estimates[-1 - span]) / self.estimates[-1]) / span
-        return not rate * (price + _STEPS_AFTER) > np.log(excess)
+        earlier, now = self.estimates[-1 - span], self.estimates[-1]
+        if not earlier > now > 0:
+            return True
+        return not math.log(earlier / now) / span * (price + after) > math.log(excess)
 
     def _plan(self, point: Point, estimate: float, gap: Array) -> Plan:
         (m, d), built, mass = self.design.shape, self.built, point.mass.sum()

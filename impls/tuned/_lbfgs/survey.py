@@ -1,0 +1,49 @@
+"""What a few rows of X say about the copy that would suit it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fitbench import Array
+
+from .._kernels import kernel
+from .._kernels.loops import of_rank, rank
+
+_ROWS = 16
+_FLATTEST = 1 / 30  # a guess at the least curvature, beside a column's sum of squares
+
+
+class Survey(NamedTuple):
+    """Of X - shift."""
+
+    density: float  # the share of values that are not zero
+    peak: float  # the mean of the rows' largest squares
+    trace: float  # a guess at that of H⁻¹
+
+
+def survey(X: Array, shift: Array, l2: float, intercept: bool) -> Survey:
+    """Also writes `shift`, which is the median of three values of each column.
+
+    So it is exact if the column is constant, and zero if it is mostly zeros.
+    """
+    return Survey(*_survey(X, shift, float(l2), bool(intercept), np.zeros(len(shift))))
+
+
+@kernel
+def _survey(
+    X: Array, shift: Array, l2: float, intercept: bool, squares: Array
+) -> tuple[float, float, float]:
+    (m, d), count, others, peaks, trace = X.shape, 0, 0, 0.0, 0.0
+    a, b, c = X[m // 7], X[m // 2], X[m - 1]
+    for j in range(d if intercept else 0):
+        shift[j] = max(min(a[j], b[j]), min(max(a[j], b[j]), c[j]))
+    for i in range(0, m, 1 + m // _ROWS):
+        most = rank(0.0)
+        for j in range(d):
+            value = X[i, j] - shift[j]
+            squares[j] += value * value
+            most, others = max(most, rank(value)), others + (value != 0)
+        count, peaks = count + 1, peaks + np.float64(of_rank(most)) ** 2
+    for j in range(d):
+        trace += 1 / (l2 + _FLATTEST * m / count * squares[j])
+    return others / (count * d), peaks / count, trace
