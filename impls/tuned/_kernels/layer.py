@@ -31,10 +31,10 @@ def _multiply(out: Array, lengths: Array, block: Array, X: Array, coef: Array, b
     for start in range(0, len(X), len(block)):
         stop = start + len(block)
         for i in range(np.uintp(start), np.uintp(min(stop, len(X)))):
-            row, squares = block[i - np.uintp(start)], 0.0
+            row, squares = block[i - np.uintp(start)], np.float32(0)
             for j in range(X.shape[1]):
-                row[j] = X[i, j]
-                squares += X[i, j] * X[i, j]
+                row[j] = value = np.float32(X[i, j])
+                squares += value * value
             lengths[i] = math.sqrt(squares)
         # The last block is filled up with rows of the one before.
         dot_block(out[:, start:stop], coef, bias, block, address(X[stop:]), X.strides[0])

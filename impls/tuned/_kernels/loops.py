@@ -22,11 +22,11 @@ def add_multiple(out: Array, factor: float, vector: Array) -> None:
 
 
 @step
-def rank(value: float) -> int:
+def rank(value: float) -> np.int32:
     """An integer that sorts as |value| does in float32, NaN last. LLVM vectorises their `max`."""
     return np.float32(abs(value)).view(np.int32)
 
 
 @step
-def of_rank(bits: int) -> float:
+def of_rank(bits: int) -> np.float32:
     return np.int32(bits).view(np.float32)

@@ -1,4 +1,4 @@
-"""Products of float32 matrices.
+"""Products of float32 or int16 matrices.
 
 BLAS first repacks both sides, which costs more than the arithmetic when one side is thin or both
 are small. These read rows in whole vectors, so their matrices come from `padded`.
@@ -28,7 +28,7 @@ def whole_vectors(width: int, dtype: type = np.float32) -> int:
 def padded(*shape: int, zeroed: bool = True, dtype: type = np.float32) -> Array:
     """An array that starts on a cache line, and is followed by a vector of zeros."""
     size = math.prod(shape)
-    raw = (np.zeros if zeroed else np.empty)(size + 4 * _CACHE_LINE, dtype)
+    raw: Array = (np.zeros if zeroed else np.empty)(size + 4 * _CACHE_LINE, dtype)
     start = _first_on_a_line(raw)
     raw[start + size :] = 0
     return raw[start : start + size].reshape(shape)
@@ -81,13 +81,11 @@ def times(out: Array, thin: Array, X: Array) -> None:
 
 @step
 def add_times(out: Array, thin: Array, X: Array, start: int) -> None:
-    """The same, added to `out`, for the block of X from `start` that matches `thin`."""
+    """The same, added to `out`, for as many rows from `start` as `thin` covers."""
     stop, parts = start + thin.shape[1] * 4 // X.itemsize, -(-len(out) // HEIGHT)
     coming, first = (address(out), 0), 0
-    if X.nbytes > _FAR_BYTES:  # fetch the next block, as often as `add_tile` does
-        fetches = (
-            out.shape[1] // (2 * LANES) if X.itemsize == 2 else -(-out.shape[1] // (ACROSS * LANES))
-        )
+    if X.nbytes > _FAR_BYTES:  # then the next block is fetched meanwhile
+        fetches = -(-out.shape[1] // (LANES * (2 if X.itemsize == 2 else ACROSS)))  # for each row
         coming = address(X[stop:]), X.strides[0] // (fetches * parts) + 1
     while first < len(out):
         part = slice(first, first + _next_part(len(out) - first, HEIGHT))

@@ -17,7 +17,7 @@ from .vectors import LANES, REGISTERS, Code, Matrix, written_by
 
 # A tile's sums take three quarters of the registers.
 HEIGHT, ACROSS = 6, REGISTERS // 8  # rows and vectors of the result, in `add_tile`
-ACROSS_ALONE = REGISTERS // 2  # vectors, where it has one row
+ACROSS_ALONE = REGISTERS // 2  # vectors, for one row of a product with int16
 DOT_HEIGHT = 3 * REGISTERS // 16  # rows of the result, in `dot_tiles`
 COMING = types.UniTuple(types.intp, 2)
 
@@ -28,7 +28,7 @@ def add_tile(typing: Any, out: Any, left: Any, right: Any, factor: Any, coming: 
 
     Sides of int32 hold pairs of int16: two columns of `left`, or two rows of `right`. A `right`
     of int16 is paired on the way. An `out` of int32 is exact, and ignores the factor.
-    It fetches once for each column of `left`.
+    It fetches once for each row of `right`; if that is of int16, once for each vector.
     """
     return written_by(_add_tile, out, left, right, types.float32, COMING)
 

@@ -5,7 +5,10 @@ with a variance of at most unit² / 4, so on average these add at most
 
     Σ residual²·unit² / 4 · trace(H⁻¹) / 2    and    Σ leverage·curvature·unit² / 4 · ‖w‖² / 2
 
-where no row's leverage exceeds 1, and their sum does not exceed 1 + d.
+where no row's leverage exceeds 1, and their sum does not exceed 1 + d. The penalty limits the
+trace. So do Hessians; and until there are any, so do the steps taken, as an error in the gradient
+can have moved the weights no further than L-BFGS has yet reached. What has not been followed is
+still in the gradient, where gap.py counts it.
 """
 
 import numpy as np
@@ -14,7 +17,7 @@ from fitbench import Array
 
 from .._kernels import kernel
 from .._kernels.loops import dot, of_rank, rank
-from .design import PROBES, Design
+from .design import PROBES
 from .hessian import SAMPLING, Hessians
 from .loss import Point
 from .memory import Memory
@@ -24,16 +27,14 @@ f32 = np.float32
 
 
 def blur_of(
-    design: Design, point: Point, memory: Memory, hessians: Hessians | None, small: float
+    design: RoundedDesign, point: Point, memory: Memory, hessians: Hessians | None, most: float
 ) -> float:
-    """Over all classes. Hessians are asked for the trace only if the answer is not `small`."""
-    if not isinstance(design, RoundedDesign):
-        return 0.0
+    """Over all classes. Hessians are asked for the trace only if the answer is near `most`."""
     variance, by_scores = sums = np.empty((2, len(point.weights)))
     _sum_rows(sums, design.units, point.signs, point.scores, point.curvature, point.weights)
     variance += design.ledger.doubt
     trace = design.shape[1] * np.fmin(1 / point.ridge[-1], np.inf if hessians else memory.reach)
-    if hessians and not (variance * trace).sum() / 2 <= small:
+    if hessians and not (variance * trace).sum() / 2 <= most / 2:
         trace = np.fmin(trace, SAMPLING * hessians.faded(point) * _trace(hessians, point))
     return float((variance * trace / 2 + by_scores).sum())
 

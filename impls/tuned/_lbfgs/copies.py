@@ -13,11 +13,11 @@ from .._kernels import kernel, step
 from .._kernels.products import padded, whole_vectors
 from .._kernels.vectors import prefetch
 from ..logistic_goal import Goal
+from .design import READ_COST, SPARSE_COST, Columns, Design
+from .floats import DenseDesign, DoubleDesign, SparseDesign
 from .rounded import RoundedDesign
 from .rounding import rounded_copy, suits_rounding
 from .survey import survey
-from .design import READ_COST, SPARSE_COST, Columns, Design
-from .floats import DenseDesign, DoubleDesign, SparseDesign
 
 _FEW_ITEMS = 2**18  # dense products with so few are quick anyway
 _AHEAD_ITEMS = 1024

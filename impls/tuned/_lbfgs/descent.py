@@ -19,11 +19,13 @@ from .gap import gap_bound
 from .hessian import HandOver, Hessians, Plan, first_diagonal
 from .loss import Point
 from .memory import Memory
+from .rounded import RoundedDesign
 from .schedule import BOUND_SLACK, Schedule
 from .search import line_search
 
 _MAX_STEPS = 5000
 _RESTING = 0.5  # the share of the allowance that resting classes may take
+_BLUR = 0.4  # the share of the tolerance that rounding X may take
 
 
 class Descent:
@@ -50,31 +52,20 @@ class Descent:
         memory.start(point, design.pull_back(point.residual, changed))
         diagonal, change = first_diagonal(design, point), np.empty_like(point.scores)
         allowed, slack = goal.allowance(point.objective()), BOUND_SLACK if goal.certain else 1
-        near, blur = 100 * allowed, 0.0
+        near = 100 * allowed
         for step in range(_MAX_STEPS):
             estimate = memory.steer(changed, self.hessians or diagonal, point.mass)
             if not math.isfinite(estimate):
                 break
-            gap, bound = memory.estimates, slack * estimate
             # The objective and the bound cost time, so they wait until the estimate is near "done".
             if estimate <= near or not goal.l2:
-                near = allowed = goal.allowance(point.objective()) - blur
+                near = allowed = goal.allowance(point.objective())
             if (estimate <= allowed or not goal.l2) and (goal.certain or step < 2):
-                gap = gap_bound(design, point, memory, self.hessians, allowed)
-                bound = float(gap.sum())
+                gap, bound = self._bounds(design, allowed)
             else:
-                gap = gap * slack
-
+                gap, bound = slack * memory.estimates, slack * estimate
             if bound <= allowed:
-                room = goal.tol * point.objective()
-                blur = (
-                    blur_of(design, point, memory, self.hessians, room / 4) if goal.certain else 0
-                )
-                if not blur <= room / 2:
-                    break
-                if bound + blur <= max(room, allowed):
-                    return allowed > point.least_gap
-                allowed = goal.allowance(point.objective()) - blur
+                return allowed > point.least_gap
 
             if plan := schedule.due(point, estimate, gap, bound, allowed):
                 changed = self._rebuild(design, plan)
@@ -82,6 +73,17 @@ class Descent:
             changed = _unfinished(gap, allowed) if len(gap) > 1 else changed
             self._step(design, changed, change[: len(changed)])
         return False
+
+    def _bounds(self, design: Design, allowed: float) -> tuple[Array, float]:
+        """On each class's gap for the design, and on the whole gap for X."""
+        gap = gap_bound(design, self.point, self.memory, self.hessians, allowed)
+        bound = float(gap.sum())
+        if bound <= allowed and self.goal.certain and isinstance(design, RoundedDesign):
+            most = _BLUR * self.goal.tol * self.point.objective()
+            if not (blur := blur_of(design, self.point, self.memory, self.hessians, most)) <= most:
+                raise HandOver
+            bound += blur
+        return gap, bound
 
     def _step(self, design: Design, classes: Array, change: Array) -> None:
         point, memory = self.point, self.memory

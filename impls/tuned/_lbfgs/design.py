@@ -8,7 +8,7 @@ with X - shift, which keeps its zeros, and the rest of the centre is folded into
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -42,7 +42,7 @@ class Design(ABC):
     columns: Columns
     outliers: Array  # the rows that no sample can stand for
 
-    dtype = np.dtype(np.float32)  # of the scores
+    dtype: ClassVar[np.dtype] = np.dtype(np.float32)  # of the scores
     gram_cost = 1 / 2  # of one row, for each item of a Gram matrix
 
     @cached_property

@@ -75,29 +75,25 @@ def _by_penalty(
     """The intercept has no penalty. Eliminating it moves the slopes by its own, times the rows'
     mean under their curvature. That mean costs a product, so a limit on it is tried first."""
     gap, rest = np.empty(len(known)), (known, point.mass, point.ridge[-1])
-    if not _with_level(gap, gradient, (0.0, 0.0), *rest) <= allowed or not design.columns.intercept:
+    if not _write_bound(gap, gradient, 0.0, 0, *rest) <= allowed or not design.columns.intercept:
         return gap
-    # A is centred, so only the curvature's variance moves the mean; and no row has over 1/4.
-    m, variance = design.shape[0], design.columns.variance.sum()
-    if _with_level(gap, gradient, (m * variance / 4, variance), *rest) > allowed:
-        moved = gradient - (gradient[:, :1] / point.mass[:, None]) * design.pull_back(
-            point.curvature
-        )
-        moved[:, 0] = gradient[:, 0]
-        _with_level(gap, moved, (0.0, 0.0), *rest)
+    if _write_bound(gap, gradient, design.columns.variance.sum(), design.shape[0], *rest) > allowed:
+        mean = design.pull_back(point.curvature) / point.mass[:, None]
+        mean[:, 0] = 0
+        _write_bound(gap, gradient - gradient[:, :1] * mean, 0.0, 0, *rest)
     return gap
 
 
 @kernel
-def _with_level(
-    gap: Array, gradient: Array, spread: tuple[float, float], known: Array, mass: Array, l2: float
+def _write_bound(
+    gap: Array, gradient: Array, variance: float, rows: int, known: Array, mass: Array, l2: float
 ) -> float:
-    """Write the bound, for a mean no longer than √(spread[0] / mass - spread[1]). Returns its sum."""
+    """For the farthest mean of centred rows with this total variance. Returns the sum."""
     for k in range(len(gap)):
         level, slopes = gradient[k, 0], gradient[k, 1:]
-        length = np.sqrt(dot(slopes, slopes)) + abs(level) * np.sqrt(
-            max(spread[0] / mass[k] - spread[1], 0)
-        )
+        # Only uneven curvature moves the mean, and no row has more than 1/4.
+        farthest = np.sqrt(variance * max(rows / (4 * mass[k]) - 1, 0))
+        length = np.sqrt(dot(slopes, slopes)) + abs(level) * farthest
         bound = (length**2 / l2 + level**2 / mass[k]) / 2
         gap[k] = bound if bound < known[k] else known[k]
     return gap.sum()

@@ -132,7 +132,7 @@ def _add_pairs(
             ones = np.int32(np.rint(a * level)) + (np.int32(np.rint(b * level)) << 16)
             block[at, last] = ones * intercept
         add_gram(out, block[: (stop - start + 1) // 2], 1 / scale**2, (address(block), 0))
-        total += squares
+        total += float(squares)
     if intercept:
         for i in range(len(out)):
             out[i, last] /= level

@@ -18,7 +18,7 @@ from .rounded import TINY, TOP, integer_rows
 from .survey import Survey
 
 f32 = np.float32
-_NARROW, _FEW_ITEMS = 16, 0  # with fewer features or items, float32 is as fast
+_NARROW = 16  # fewer features would not fill a vector
 _RANGE = 1e-20, 1e20  # of the rows' largest squares, within which float32 can sum them
 _ROWS_IN_FLOAT32 = 256  # of the moments
 _STARTS = 2**10  # a row's random numbers start at one of so many places
@@ -28,7 +28,7 @@ _DITHER = np.random.default_rng(0).random(2 * _STARTS, f32) * f32(0.998)  # sums
 def suits_rounding(X: Array, seen: Survey, tol: float) -> bool:
     """Whether it is likely to save time, and blur.py to find it harmless."""
     m, d = X.shape
-    if not MULTIPLIES_PAIRS or m < 4 or d < _NARROW or X.size < _FEW_ITEMS:
+    if not MULTIPLIES_PAIRS or m < 4 or d < _NARROW:
         return False
     blur = seen.peak / TOP**2 / 8 * seen.trace * min(1, m / d)
     return _RANGE[0] < seen.peak < _RANGE[1] and blur < tol

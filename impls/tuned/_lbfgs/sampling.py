@@ -9,6 +9,7 @@ from fitbench import Array
 
 from .._kernels import kernel
 from .design import Design
+from .floats import FloatDesign
 
 _BLOCK_ITEMS = 2**20
 
@@ -24,6 +25,7 @@ class Sample:
 
     def parts(self) -> Iterator[tuple[Array, Array, Array]]:
         """A matrix, rows of it and their factors, for as many at a time as may be made dense."""
+        assert isinstance(self.design, FloatDesign)
         height = max(_BLOCK_ITEMS // self.design.shape[1], 2 * len(self.features))
         for start in range(0, len(self.rows), height):
             part = slice(start, start + height)

@@ -52,11 +52,10 @@ class Schedule:
         """Note one step's gap, whose sum is `bound`, and give the Hessians to build now, if any."""
         self.estimates.append(estimate)
         # Once only the proof is lacking, Hessians end the fit. Without a penalty, nothing else can.
-        arrived = BOUND_SLACK * estimate <= allowed
-        after = 1 if arrived and not self.built else _STEPS_AFTER
-        if arrived and not self.built and not point.ridge[-1]:
-            bound = math.inf
-        excess = max(bound, BOUND_SLACK * estimate) / allowed if allowed else math.inf
+        lacks_proof = not self.built and BOUND_SLACK * estimate <= allowed
+        after, excess = 1 if lacks_proof else _STEPS_AFTER, math.inf
+        if allowed > 0 and (point.ridge[-1] or not lacks_proof):
+            excess = max(bound, BOUND_SLACK * estimate) / allowed
         # Even a plan costs time, so none is made while the last one's price is far from due.
         if not self._pays(0.8 * self.price, after, excess):
             return None
