@@ -11,9 +11,14 @@ from numpy.testing import assert_allclose
 from fitbench.impls.tuned._kernels.least_squares import float32_gram
 from fitbench.impls.tuned._kernels.products import padded, times, times_transpose, whole_vectors
 from fitbench.impls.tuned._kernels.triangular import cholesky, solve_lower, solve_upper
-from fitbench.impls.tuned._kernels.vectors import LANES
+from fitbench.impls.tuned._kernels.vectors import LANES, MULTIPLIES_PAIRS
+from fitbench.impls.tuned._lbfgs.copies import fastest_copy
+from fitbench.impls.tuned._lbfgs.gram import RoundedGram
+from fitbench.impls.tuned._lbfgs.sampling import Sample
+from fitbench.impls.tuned.logistic_goal import Goal
 
 SEEDS = range(40)
+needs_int16 = pytest.mark.skipif(not MULTIPLIES_PAIRS, reason="int16 products need AVX2")
 
 
 def filled(values, width=None):
@@ -32,6 +37,47 @@ def test_thin_products():
         assert_allclose(scores, thin @ X.T + bias[:, None], atol=1e-4)
         times(pull := padded(k, whole_vectors(d)), scores, X)
         assert_allclose(pull[:, :d], scores.astype(float) @ X, atol=1e-2)
+
+
+def rounded_designs():
+    """Every third has all its values at the largest size, where int32 sums could overflow."""
+    for seed in SEEDS:
+        random = np.random.default_rng(seed)
+        k, m, d = 1 + seed % 14 * (seed % 2), random.integers(4, 600), random.integers(16, 700)
+        X, extreme = random.normal(size=(m, d)), seed % 3 == 0
+        X = np.ones_like(X) if extreme else X
+        design = fastest_copy(X, k, Goal(1, not extreme, tol=1))
+        assert_allclose(design.columns.centre, X.mean(axis=0) * (not extreme), atol=1e-5)
+        rounded = design.matrix[:, :d] * design.units[:, None].astype(float)
+        assert_allclose(rounded, X - design.columns.shift, atol=3e-4)
+        A = np.column_stack([np.full(m, not extreme), rounded - design.columns.offset])
+        yield design, A, (np.ones if extreme else random.standard_normal)
+
+
+@needs_int16
+def test_int16_products():
+    for design, A, draw in rounded_designs():
+        weights = (asked := draw((design.outputs, A.shape[1]))).copy()
+        scores = design.scores(weights)
+        assert_allclose(weights, asked, atol=1e-3)
+        assert_allclose(scores, weights @ A.T, atol=5e-5, rtol=1e-6)
+        per_row, classes = draw(scores.shape).astype(np.float32), np.arange(design.outputs)
+        for error in 2e-2, 1e-4:  # the second time, it makes up for the first one's rounding
+            pull = design.pull_back(per_row, classes)
+            assert_allclose(pull, per_row @ A, atol=error * len(A) ** 0.5)
+
+
+@needs_int16
+def test_int16_gram_matrix():
+    for design, A, draw in rounded_designs():
+        rows, features = np.arange(0, len(A), 2), np.flatnonzero(draw(design.shape[1]) > -0.5)
+        weights, ridge = np.abs(draw(len(rows))).astype(np.float32), np.ones(1 + len(features))
+        ridge[-1] = not design.columns.intercept
+        gram = padded(len(ridge), whole_vectors(len(ridge)))
+        RoundedGram(design, features, ridge).write(Sample(design, rows, weights, features), gram)
+        B = A[rows][:, [*(1 + features), 0]]
+        expected = np.triu(B.T * weights @ B + np.diag(ridge))
+        assert_allclose(np.triu(gram[:, : len(ridge)]), expected, atol=2e-3 * weights.sum())
 
 
 def test_gram_matrix():
@@ -62,4 +108,4 @@ def test_the_same_with_narrow_vectors():
     avx2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__]
     done = subprocess.run(command, env=os.environ | avx2, capture_output=True, text=True)
-    assert "3 passed, 1 skipped" in done.stdout, done.stdout
+    assert "5 passed, 1 skipped" in done.stdout, done.stdout

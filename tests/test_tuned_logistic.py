@@ -80,10 +80,19 @@ def assert_meets_target(problem):
 # In these, a value of 999999 gives one row a curvature that hides most of the gap.
 HIDDEN_BY_AN_OUTLIER = [219, 346, 349, 469, 533, 592, 668, 933, 1701, 1884, 1995, 2476, 5661]
 ROUNDING_LOOKS_LIKE_A_FEATURE = [2126, 3233, 5202]
+STUCK_AT_AN_EXPONENTIAL_WALL = [2663, 2998, 10135]
+ONE_ROW_DWARFS_THE_RESIDUALS = [1198, 3690, 5263]
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(64), *HIDDEN_BY_AN_OUTLIER, *ROUNDING_LOOKS_LIKE_A_FEATURE]
+    "seed",
+    [
+        *range(64),
+        *HIDDEN_BY_AN_OUTLIER,
+        *ROUNDING_LOOKS_LIKE_A_FEATURE,
+        *STUCK_AT_AN_EXPONENTIAL_WALL,
+        *ONE_ROW_DWARFS_THE_RESIDUALS,
+    ],
 )
 def test_meets_the_target_on_awkward_data(seed):
     assert_meets_target(awkward_problem(seed))

@@ -133,7 +133,7 @@ def _add_pairs(
             block[at, last] = ones * intercept
         add_gram(out, block[: (stop - start + 1) // 2], 1 / scale**2, (address(block), 0))
         total += float(squares)
-    if intercept:
+    if intercept:  # which has no penalty
         for i in range(len(out)):
             out[i, last] /= level
         out[last, last] /= level

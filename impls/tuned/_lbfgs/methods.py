@@ -47,11 +47,16 @@ def fit(X: Array, signs: Array, goal: Goal, refit: Fit) -> tuple[Array, Array]:
 
 
 def _fit_in_row_space(design: Design, signs: Array, goal: Goal, refit: Fit) -> tuple[Array, Array]:
-    space = RowSpace.of(design, goal.l2)
-    inner = goal
-    if report := goal.report:
-        inner = replace(goal, report=lambda *layer: report(*space.expand(*layer)))
-    return space.expand(*refit(space.coordinates, signs, inner))
+    space, sound = RowSpace.of(design, goal.l2), []
+
+    def report(coef: Array, intercept: Array) -> None:
+        if space.can_bear(coef):
+            sound[:] = coef.copy(), intercept
+        if goal.report:
+            goal.report(*space.expand(coef, intercept))
+
+    layer = refit(space.coordinates, signs, replace(goal, report=report))
+    return space.expand(*(sound if sound and not space.can_bear(layer[0]) else layer))
 
 
 def _descend(

@@ -9,7 +9,7 @@ from .._kernels.loops import add_multiple, dot
 from .loss import Point, along, loss_along
 
 _FLAT = 0.15  # a search ends where the slope has fallen to this share
-_MAX_TRIALS = 30
+_PATIENT_TRIALS, _MAX_TRIALS = 6, 40
 
 
 def line_search(
@@ -89,7 +89,9 @@ def _search(
         if settled or last:
             break
         low, high = (length, high) if slope < 0 else (low, length)
-        length = _bracketed(length - slope / bend, low, high)
+        # Down an exponential wall Newton's method creeps, so in time it must take turns.
+        creeping = trial >= _PATIENT_TRIALS and trial % 2 == 1
+        length = _bracketed(math.nan if creeping else length - slope / bend, low, high)
     return length, mass
 
 

@@ -7,6 +7,7 @@ X - centre = L·Qᵀ, and weights v on the m columns of L have the scores and th
 import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from .design import Design
 _BLOCK_ITEMS = 2**18
 _JITTER = 1e-14  # centring makes the rows' Gram matrix singular
 _RANK_TOLERANCE = 1e-13
+_LARGEST_TERM = 1e11  # of a score
 _LEAST_PENALTY = 1e-10  # beside the Gram matrix's trace: under it, the jitter would show
 
 
@@ -52,6 +54,15 @@ class RowSpace:
         _, singular, basis = np.linalg.svd(centred * scale, full_matrices=False)
         basis = basis[: max(1, np.sum(singular > _RANK_TOLERANCE * singular[0]))] * scale
         return cls(centred @ basis.T, centre, lambda v: v @ basis)
+
+    def can_bear(self, coef: Array) -> bool:
+        """False for weights so large that they fit the rounding of the coordinates."""
+        return bool(np.abs(coef).max() * self._largest < _LARGEST_TERM)
+
+    @cached_property
+    def _largest(self) -> float:
+        """In a usual row."""
+        return float(np.median(np.abs(self.coordinates).max(axis=1)))
 
     def expand(self, coef: Array, intercept: Array) -> tuple[Array, Array]:
         """A fit to the coordinates, as a fit to the features."""
