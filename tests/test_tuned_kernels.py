@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 from fitbench.impls.tuned._kernels.least_squares import float32_gram
 from fitbench.impls.tuned._kernels.products import padded, times, times_transpose, whole_vectors
+from fitbench.impls.tuned._kernels.rounded_gram import rounded_gram
 from fitbench.impls.tuned._kernels.triangular import cholesky, solve_lower, solve_upper
 from fitbench.impls.tuned._kernels.vectors import LANES, MULTIPLIES_PAIRS
 from fitbench.impls.tuned._lbfgs.copies import fastest_copy
@@ -90,6 +91,23 @@ def test_gram_matrix():
         assert_allclose(np.triu(gram), np.triu(B.T @ B), atol=1e-5 * m)
 
 
+@needs_int16
+def test_int16_gram_matrix_of_least_squares_errs_as_little_as_it_says():
+    for seed in SEEDS:
+        random = np.random.default_rng(seed)
+        m, d, stride = random.integers(1, 3000), random.integers(1, 100), 1 + seed % 3
+        X, y = random.standard_t([1, 30][seed % 2], (m, d)), random.normal(size=m)
+        X[:, 0], X[:, -1] = np.arange(m) > m / 2, 0.1  # one starts as zeros; one stays so
+        X, shift = X * 10 ** random.uniform(-40, 40, d), np.zeros(d)
+        shift[-1] = X[0, -1]
+        B = np.column_stack([X - shift, np.ones(m), y - 2])[::stride]
+        gram, rounding = rounded_gram(X, y, shift, 2.0, stride)
+        lengths = np.linalg.norm(B, axis=0)
+        assert rounding < 4e-5
+        errors = np.triu(np.abs(gram - B.T @ B))
+        assert np.count_nonzero(errors > 6 * rounding * np.outer(lengths, lengths)) == 0
+
+
 def test_cholesky_and_its_solves():
     for seed in SEEDS:
         random = np.random.default_rng(seed)
@@ -108,4 +126,4 @@ def test_the_same_with_narrow_vectors():
     avx2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__]
     done = subprocess.run(command, env=os.environ | avx2, capture_output=True, text=True)
-    assert "5 passed, 1 skipped" in done.stdout, done.stdout
+    assert "6 passed, 1 skipped" in done.stdout, done.stdout

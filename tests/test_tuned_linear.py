@@ -12,7 +12,17 @@ from fitbench.impls.tuned.linear_gram import solve_normal
 from fitbench.impls.tuned.linear_sampled import best_stride, solve_sampled
 from fitbench.problems.reference import reference
 
-SHAPES = [(1, 1), (2, 3), (20, 1), (12, 40), (1100, 7), (9000, 4), (3500, 26), (50, 700)]
+SHAPES = [
+    (1, 1),
+    (2, 3),
+    (20, 1),
+    (12, 40),
+    (1100, 7),
+    (9000, 4),
+    (3500, 26),
+    (901, 165),
+    (50, 700),
+]
 
 
 def make(X, y, **settings):
@@ -70,7 +80,7 @@ def test_meets_the_target_over_scales_offsets_and_penalties(shape, kind):
         assert gap(problem, tuned_linear(problem)) <= 1e-6
 
 
-@pytest.mark.parametrize("shape", [(3000, 30), (40, 900)], ids=str)
+@pytest.mark.parametrize("shape", [(3000, 30), (500, 170), (40, 900)], ids=str)
 @pytest.mark.parametrize("x_scale", [1e-30, 1e-21, 1, 1e25])
 @pytest.mark.parametrize("y_scale", [1e-42, 1e40])
 def test_values_beyond_the_range_of_float32(shape, x_scale, y_scale):
@@ -99,7 +109,7 @@ def test_a_nearly_repeated_column_is_not_dropped_like_a_repeated_one():
 @pytest.mark.parametrize("noise", [0, 0.3])
 @pytest.mark.parametrize("offset", [0, 100])
 def test_each_fast_method_is_enough_for_ordinary_data(noise, offset):
-    tall, wide = normal(20_000, 200), normal(60, 800)
+    tall, wide = normal(20_000, 400), normal(60, 800)
     tall, wide = (make(X + offset, noisy_line(X, noise), l2=noise) for X in (tall, wide))
     assert gap(tall, solve_normal(tall, np.float32)) <= 1e-6
     assert gap(tall, solve_sampled(tall, 3)) <= 1e-6

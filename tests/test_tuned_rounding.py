@@ -4,8 +4,6 @@ import weakref
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
-from test_tuned_logistic import assert_meets_target, labelled, problem_of
 
 from fitbench.impls.tuned._kernels.vectors import MULTIPLIES_PAIRS
 from fitbench.impls.tuned._lbfgs import methods
@@ -14,6 +12,7 @@ from fitbench.impls.tuned._lbfgs.descent import Descent
 from fitbench.impls.tuned._lbfgs.rounded import RoundedDesign
 from fitbench.impls.tuned.logistic import tuned_logistic
 from fitbench.impls.tuned.logistic_goal import Goal
+from test_tuned_logistic import assert_meets_target, labelled, problem_of
 
 pytestmark = pytest.mark.skipif(not MULTIPLIES_PAIRS, reason="int16 products need AVX2")
 
@@ -110,8 +109,8 @@ def test_a_value_beyond_float32_in_a_row_that_the_survey_skips():
 
 
 def test_errors_of_repeated_rows_cancel():
-    X = np.tile(np.random.default_rng(3).standard_normal(40), (4000, 1))
+    X = np.tile(np.random.default_rng(3).standard_normal(40), (40000, 1))
     design = fastest_copy(X, 1, Goal(1, False, 1e-6))
     errors = design.matrix[:, :40] - X / design.units[:, None]
     assert np.abs(errors).max() < 1
-    assert np.abs(errors.mean(axis=0)).max() < 0.06
+    assert np.abs(errors.mean(axis=0)).max() < 0.005

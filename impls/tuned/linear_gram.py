@@ -18,11 +18,9 @@ from .linear_cholesky import (
     meets_target,
     square,
 )
-from .linear_passes import NARROW, Shifted, normal_equations, residual_equations, shifted
+from .linear_passes import NARROW, ROUNDING, Shifted, normal_equations, residual_equations, shifted
 from .linear_qr import RANK_CUTOFF
 
-# ε. Equal terms round the same way, so a long sum errs by far more than one rounding.
-ROUNDING: dict[type, float] = {np.float32: 2e-6, np.float64: 1e-13}
 MAX_MAGNIFIED = 0.1  # of ε·‖G⁻¹‖; beyond it, corrections may shrink slowly or not at all
 UNDERFLOW = 1e-24  # a smaller sum of squares may hold terms that float32 has lost
 
@@ -35,14 +33,14 @@ def suits_float32(problem: LinearProblem) -> bool:
     sample = problem.X[:: rows // (3 * features)] - problem.X[0] * problem.intercept
     gram = blas.dsyrk(1, sample.T)
     gram.flat[:: features + 1] += problem.l2 * len(sample) / rows
-    return trusted_factor(gram, np.float32) is not None
+    return trusted_factor(gram, ROUNDING[np.float32]) is not None
 
 
 def solve_normal(problem: LinearProblem, dtype: type) -> Array | None:
     """The flat weights, or None if this precision cannot reach the target."""
     data = shifted(problem, dtype)
-    gram, right, total = normal_equations(data, dtype)
-    factor = trusted_factor(gram, dtype)
+    gram, right, total, rounding = normal_equations(data, dtype)
+    factor = trusted_factor(gram, rounding)
     if factor is None and dtype is np.float64:
         factor = _drop_dependent_columns(data, gram)
     if factor is None or (dtype is np.float32 and total < UNDERFLOW):
@@ -51,23 +49,23 @@ def solve_normal(problem: LinearProblem, dtype: type) -> Array | None:
     for _ in range(MAX_CORRECTIONS):
         step = factor.solve(right)
         v += step
-        noise = ROUNDING[dtype] * (square(step * factor.lengths) + rounded)
-        excess = ROUNDING[dtype] * len(gram) * factor.inverse_norm * noise
+        noise = rounding * (square(step * factor.lengths) + rounded)
+        excess = rounding * len(gram) * factor.inverse_norm * noise
         if meets_target(problem, excess, total - blas.ddot(step, right) - noise):
             return data.weights(v)
         (right, total), rounded = residual_equations(data, v), 0.0
     return None
 
 
-def trusted_factor(gram: Array, dtype: type) -> Cholesky | None:
-    """The factor of a G that was formed in `dtype`, unless rounding could have spoilt it."""
-    if dtype is np.float32 and gram.diagonal().min() < UNDERFLOW:
+def trusted_factor(gram: Array, rounding: float) -> Cholesky | None:
+    """The factor of a G with errors of ε, unless they could have spoilt it."""
+    if rounding > ROUNDING[np.float64] and gram.diagonal().min() < UNDERFLOW:
         return None
-    return _if_stable(factorise(gram), dtype)
+    return _if_stable(factorise(gram), rounding)
 
 
-def _if_stable(factor: Cholesky | None, dtype: type) -> Cholesky | None:
-    return factor if factor and ROUNDING[dtype] * factor.inverse_norm <= MAX_MAGNIFIED else None
+def _if_stable(factor: Cholesky | None, rounding: float) -> Cholesky | None:
+    return factor if factor and rounding * factor.inverse_norm <= MAX_MAGNIFIED else None
 
 
 def _drop_dependent_columns(data: Shifted, gram: Array) -> Cholesky | None:
@@ -76,7 +74,7 @@ def _drop_dependent_columns(data: Shifted, gram: Array) -> Cholesky | None:
     G cannot tell the two apart, but X can: the kept columns must reproduce a random mixture of
     the dropped ones, down to the rounding of the values in X.
     """
-    factor = _if_stable(factorise_independent(gram, cutoff=1e-10), np.float64)
+    factor = _if_stable(factorise_independent(gram, cutoff=1e-10), ROUNDING[np.float64])
     if factor is None:
         return None
     sizes = np.hypot(factor.lengths, np.append(0, data.shift) * np.sqrt(gram[0, 0]))

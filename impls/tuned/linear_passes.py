@@ -8,6 +8,7 @@ Without an intercept, nothing is shifted and b is held at 0.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas
@@ -20,6 +21,10 @@ from .sizes import CACHE_ITEMS
 
 NARROW = 24  # with fewer features, gemm beats syrk, and a cast to float32 costs what it saves
 SHIFT_ROWS = 128
+MANY_ROWS = 50_000
+ROUNDED_FEATURES = {False: 160, True: 80}  # from so many, by whether there are MANY_ROWS
+# Equal terms round the same way, so a long sum errs by far more than one rounding.
+ROUNDING: dict[type, float] = {np.float32: 2e-6, np.float64: 1e-13}
 HARMLESS_OFFSET: dict[type, float] = {np.float32: 0.5, np.float64: 30.0}  # in standard deviations
 
 
@@ -53,21 +58,26 @@ def shifted(problem: LinearProblem, dtype: type) -> Shifted:
     return Shifted(problem, shift, problem.y[::stride].sum() / len(sample))
 
 
-def normal_equations(data: Shifted, dtype: type, stride: int = 1) -> tuple[Array, Array, float]:
-    """G (its upper triangle), c and ‖t‖². In float32, of every stride-th row and λ / stride."""
-    problem = data.problem
-    if dtype is np.float32:
-        from ._kernels.least_squares import float32_gram
+class Equations(NamedTuple):
+    gram: Array  # the upper triangle of G
+    right: Array  # c
+    total: float  # ‖t‖²
+    rounding: float  # ε, the error of their entries where G is scaled to a unit diagonal
 
-        products = float32_gram(problem.X, problem.y, data.shift, data.level, stride)
-    else:
-        products = _float64_gram(data)
+
+def normal_equations(data: Shifted, dtype: type, stride: int = 1) -> Equations:
+    """In float32, of every stride-th row and λ / stride; and from int16 where that is faster."""
+    problem = data.problem
+    products, rounding = (
+        _single_gram(data, stride) if dtype is np.float32 else (_float64_gram(data), 0)
+    )
     d = problem.X.shape[1]
     gram = np.zeros((1 + d, 1 + d), order="F")
     gram[0, 0], gram[1:, 1:] = products[d, d], products[:d, :d]
     gram[0, 1:] = products[:d, d] * problem.intercept
     gram.flat[d + 2 :: d + 2] += problem.l2 / stride
-    return gram, np.append(products[d, -1] * problem.intercept, products[:d, -1]), products[-1, -1]
+    right = np.append(products[d, -1] * problem.intercept, products[:d, -1])
+    return Equations(gram, right, products[-1, -1], ROUNDING[dtype] + rounding)
 
 
 def residual_equations(data: Shifted, v: Array, *, fit_y: bool = True) -> tuple[Array, float]:
@@ -79,6 +89,20 @@ def residual_equations(data: Shifted, v: Array, *, fit_y: bool = True) -> tuple[
     total, squares = pull_residuals(right, problem.X, problem.y, float(fit_y), coef, bias)
     right = np.append(total * problem.intercept, right - total * data.shift)
     return right, squares + problem.l2 * square(coef)
+
+
+def _single_gram(data: Shifted, stride: int) -> tuple[Array, float]:
+    """Like `_float64_gram`; and the error beyond that of float32."""
+    from ._kernels.least_squares import float32_gram
+    from ._kernels.rounded_gram import rounded_gram
+    from ._kernels.vectors import MULTIPLIES_PAIRS
+
+    X, source = data.problem.X, (data.problem.y, data.shift, data.level, stride)
+    rows, features = len(X) // stride, X.shape[1]
+    # With few rows the errors of int16 cost a further pass, which only many features make up for.
+    if MULTIPLIES_PAIRS and features >= ROUNDED_FEATURES[rows >= MANY_ROWS]:
+        return rounded_gram(X, *source)
+    return float32_gram(X, *source), 0.0
 
 
 def _float64_gram(data: Shifted) -> Array:

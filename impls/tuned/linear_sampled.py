@@ -41,8 +41,8 @@ def best_stride(rows: int, features: int) -> int | None:
 def solve_sampled(problem: LinearProblem, stride: int) -> Array | None:
     """The flat weights, or None as soon as the sample proves a poor guide."""
     data = shifted(problem, np.float32)
-    gram, right, _ = normal_equations(data, np.float32, stride)
-    factor = trusted_factor(gram, np.float32)
+    gram, right, _, rounding = normal_equations(data, np.float32, stride)
+    factor = trusted_factor(gram, rounding)
     if factor is None:
         return None
     v = factor.solve(right)
@@ -65,7 +65,7 @@ def solve_sampled(problem: LinearProblem, stride: int) -> Array | None:
 
 def _gram_passes(features: int) -> float:
     """What forming G in float32 costs, in plain passes. Measured; it affects speed alone."""
-    return max(1.3, 0.4 + features / 70)
+    return max(1.3, 0.6 + features / 130)
 
 
 def _slowest_useful_shrinkage(features: int) -> float:

@@ -5,11 +5,10 @@ import numpy as np
 from fitbench import Array
 
 from . import kernel
-from .products import DEPTH, add_gram, address, padded, staggered, whole_vectors
-from .tiles import ACROSS, HEIGHT
-from .vectors import LANES, prefetch
+from .products import DEPTH, add_gram, address, gram_pace, padded, staggered, whole_vectors
+from .vectors import prefetch
 
-_BLOCKS_IN_FLOAT32 = 8  # summing further in float64 keeps the error from growing with the rows
+BLOCKS_IN_FLOAT32 = 8  # summing further in float64 keeps the error from growing with the rows
 _AHEAD_ITEMS = 1024
 
 
@@ -33,9 +32,7 @@ def _add_gram(
     stride: int,
 ) -> None:
     n, d, span = len(total), X.shape[1], DEPTH * stride
-    # The next block is fetched during this one's tiles, of which there are about so many.
-    tiles = n / HEIGHT * (0.5 + n / (2 * ACROSS * LANES))
-    pace = int(1 + 1.1 * X.strides[0] / tiles) if stride == 1 else 0
+    pace = gram_pace(n, X) if stride == 1 else 0
     for number, start in enumerate(range(0, len(X), span)):
         count = min(DEPTH, (len(X) - start + stride - 1) // stride)
         for at in range(count):
@@ -44,7 +41,7 @@ def _add_gram(
                 block[at, j] = X[i, j] - shift[j]
             block[at, d], block[at, d + 1] = 1, y[i] - level
         add_gram(part, block[:count], 1.0, (address(X[start + span :]), pace))
-        if (number + 1) % _BLOCKS_IN_FLOAT32 == 0 or start + span >= len(X):
+        if (number + 1) % BLOCKS_IN_FLOAT32 == 0 or start + span >= len(X):
             for row in range(n):
                 for j in range(row, n):
                     total[row, j] += part[row, j]

@@ -102,6 +102,13 @@ def add_gram(out: Array, block: Array, factor: float, coming: tuple[int, int]) -
 
 
 @step
+def gram_pace(n: int, X: Array) -> int:
+    """At this, `add_gram` fetches a row of X for each row of a block with n columns."""
+    tiles = n / HEIGHT * (0.5 + n / (2 * ACROSS * LANES))  # about
+    return int(1 + 1.1 * X.strides[0] / tiles)
+
+
+@step
 def add_strip(
     out: Array, left: Array, right: Array, factor: float, coming: tuple[int, int]
 ) -> tuple[int, int]:

@@ -47,7 +47,8 @@ def fit(X: Array, signs: Array, goal: Goal, refit: Fit) -> tuple[Array, Array]:
 
 
 def _fit_in_row_space(design: Design, signs: Array, goal: Goal, refit: Fit) -> tuple[Array, Array]:
-    space, sound = RowSpace.of(design, goal.l2), []
+    space = RowSpace.of(design, goal.l2)
+    sound: list[Array] = []  # the last layer that the coordinates can bear
 
     def report(coef: Array, intercept: Array) -> None:
         if space.can_bear(coef):

@@ -1,9 +1,4 @@
-"""Makes the int16 copy of X - shift, where that is worth a try.
-
-Each value is rounded up or down at random, the nearer the likelier. Whatever the data, even with
-repeated rows, the errors then have a mean of zero and a variance of at most unit² / 4. The same
-random numbers serve every fit.
-"""
+"""Makes the int16 copy of X - shift, where that is worth a try."""
 
 import numpy as np
 
@@ -11,6 +6,7 @@ from fitbench import Array
 
 from .._kernels import kernel
 from .._kernels.casts import round_row, shift_block
+from .._kernels.dither import dither_for, dither_start
 from .._kernels.loops import of_rank, rank
 from .._kernels.products import address, padded, staggered
 from .._kernels.vectors import LANES, MULTIPLIES_PAIRS
@@ -21,8 +17,6 @@ f32 = np.float32
 _NARROW = 16  # fewer features would not fill a vector
 _RANGE = 1e-20, 1e20  # of the rows' largest squares, within which float32 can sum them
 _ROWS_IN_FLOAT32 = 256  # of the moments
-_STARTS = 2**10  # a row's random numbers start at one of so many places
-_DITHER = np.random.default_rng(0).random(2 * _STARTS, f32) * f32(0.998)  # sums round up, too
 
 
 def suits_rounding(X: Array, seen: Survey, tol: float) -> bool:
@@ -38,9 +32,8 @@ def rounded_copy(X: Array, shift: Array, moments: list[Array]) -> tuple[Array, A
     """The matrix and its units, or None if a value is out of range. All peaks get the highest."""
     m, d = X.shape
     matrix, units = integer_rows(m, d), np.empty(m, f32)
-    dither = _DITHER if d <= _STARTS else np.resize(_DITHER, _STARTS + LANES + d)
     height = 4 if d > 64 else 16  # rows that share a unit; they are fetched a block ahead
-    _round_all(matrix, units, X, shift, dither, padded(3 + height, staggered(d)), *moments)
+    _round_all(matrix, units, X, shift, dither_for(d), padded(3 + height, staggered(d)), *moments)
     return (matrix, units) if moments[2][0] < _RANGE[1] else None
 
 
@@ -67,7 +60,7 @@ def _round_all(
             most = max(most, rank(moments[2, j]))
         highest, unit = max(highest, most), of_rank(most) * f32(1 / TOP) + TINY
         for i in range(start, stop):
-            units[i], first = unit, (i * 2654435769 >> 22) % _STARTS
+            units[i], first = unit, dither_start(i)
             round_row(out[i], block[i - start, :width], f32(1) / unit, dither[first:])
         if stop % _ROWS_IN_FLOAT32 == 0 or stop == m:
             for j in range(d):

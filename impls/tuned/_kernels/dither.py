@@ -1,0 +1,27 @@
+"""Random numbers that are added to values before they are rounded down.
+
+A value then goes up or down at random, the nearer the likelier. Whatever the data, even with
+repeated rows, the errors have a mean of zero and a variance of at most 1/4. The same numbers
+serve every fit.
+"""
+
+import numpy as np
+
+from fitbench import Array
+
+from . import step
+from .vectors import LANES
+
+_STARTS = 2**10
+# Evenly spaced, so that the errors of a value that recurs very often still cancel.
+_NUMBERS = np.tile(np.random.default_rng(0).permutation(_STARTS) + 0.5, 2).astype("f4") / _STARTS
+
+
+def dither_for(width: int) -> Array:
+    """Enough for the whole vectors of such a row, from any start."""
+    return _NUMBERS if width <= _STARTS else np.resize(_NUMBERS, _STARTS + width + LANES)
+
+
+@step
+def dither_start(row: int) -> int:
+    return (row * 2654435769 >> 22) % _STARTS
