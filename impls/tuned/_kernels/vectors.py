@@ -145,7 +145,7 @@ class Matrix:
         return self.builder.load(self._address(at, kind), align=2)
 
     def put(self, vector: Any, *at: Any) -> None:
-        self.builder.store(vector, self._address(at, vector.type), align=4)
+        self.builder.store(vector, self._address(at, vector.type), align=2)
 
     def prefetch(self, *at: Any) -> None:
         self.code.prefetch(self.builder.ptrtoint(self._address(at, _INT), cgutils.intp_t))
