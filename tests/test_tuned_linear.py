@@ -20,8 +20,10 @@ SHAPES = [
     (1100, 7),
     (9000, 4),
     (3500, 26),
-    (901, 165),
+    (2901, 70),
     (50, 700),
+    (40_001, 3),
+    (20_001, 9),
 ]
 
 
@@ -80,7 +82,7 @@ def test_meets_the_target_over_scales_offsets_and_penalties(shape, kind):
         assert gap(problem, tuned_linear(problem)) <= 1e-6
 
 
-@pytest.mark.parametrize("shape", [(3000, 30), (500, 170), (40, 900)], ids=str)
+@pytest.mark.parametrize("shape", [(3000, 30), (2900, 70), (40, 900)], ids=str)
 @pytest.mark.parametrize("x_scale", [1e-30, 1e-21, 1, 1e25])
 @pytest.mark.parametrize("y_scale", [1e-42, 1e40])
 def test_values_beyond_the_range_of_float32(shape, x_scale, y_scale):

@@ -18,7 +18,16 @@ from .linear_cholesky import (
     meets_target,
     square,
 )
-from .linear_passes import NARROW, ROUNDING, Shifted, normal_equations, residual_equations, shifted
+from .linear_passes import (
+    NARROW,
+    ROUNDING,
+    VERY_NARROW,
+    Shifted,
+    is_long,
+    normal_equations,
+    residual_equations,
+    shifted,
+)
 from .linear_qr import RANK_CUTOFF
 
 MAX_MAGNIFIED = 0.1  # of ε·‖G⁻¹‖; beyond it, corrections may shrink slowly or not at all
@@ -28,8 +37,10 @@ UNDERFLOW = 1e-24  # a smaller sum of squares may hold terms that float32 has lo
 def suits_float32(problem: LinearProblem) -> bool:
     """Whether float32 is worth a try. A few of the rows can spare a pass that would fail."""
     rows, features = problem.X.shape
-    if features < NARROW or rows < 128 * features:
-        return features >= NARROW
+    if features < (VERY_NARROW if is_long(problem.X) else NARROW):
+        return False
+    if rows < 128 * features:
+        return True
     sample = problem.X[:: rows // (3 * features)] - problem.X[0] * problem.intercept
     gram = blas.dsyrk(1, sample.T)
     gram.flat[:: features + 1] += problem.l2 * len(sample) / rows

@@ -7,6 +7,7 @@ With A = [1, X - shift] and t = y - level, the unknowns v = (b, w) solve
 Without an intercept, nothing is shifted and b is held at 0.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,10 +20,10 @@ from .blocks import shifted_blocks
 from .linear_cholesky import square
 from .sizes import CACHE_ITEMS
 
-NARROW = 24  # with fewer features, gemm beats syrk, and a cast to float32 costs what it saves
+NARROW = 24  # with fewer features, gemm beats syrk, and Numba pays only if X `is_long`
+VERY_NARROW = 8  # with fewer still, float64 is as fast as float32
 SHIFT_ROWS = 128
-MANY_ROWS = 50_000
-ROUNDED_FEATURES = {False: 160, True: 80}  # from so many, by whether there are MANY_ROWS
+ROUNDED_FEATURES, ROUNDED_ITEMS = 64, 200_000  # with fewer, int16 costs more than it saves
 # Equal terms round the same way, so a long sum errs by far more than one rounding.
 ROUNDING: dict[type, float] = {np.float32: 2e-6, np.float64: 1e-13}
 HARMLESS_OFFSET: dict[type, float] = {np.float32: 0.5, np.float64: 30.0}  # in standard deviations
@@ -41,6 +42,10 @@ class Shifted:
         if not self.problem.intercept:
             return v[1:]
         return np.append(v[0] + self.level - blas.ddot(self.shift, v[1:]), v[1:])
+
+
+def is_long(X: Array) -> bool:
+    return len(X) * (X.shape[1] + 3) >= 200_000
 
 
 def shifted(problem: LinearProblem, dtype: type) -> Shifted:
@@ -77,7 +82,7 @@ def normal_equations(data: Shifted, dtype: type, stride: int = 1) -> Equations:
     gram[0, 1:] = products[:d, d] * problem.intercept
     gram.flat[d + 2 :: d + 2] += problem.l2 / stride
     right = np.append(products[d, -1] * problem.intercept, products[:d, -1])
-    return Equations(gram, right, products[-1, -1], ROUNDING[dtype] + rounding)
+    return Equations(gram, right, products[-1, -1], math.hypot(ROUNDING[dtype], rounding))
 
 
 def residual_equations(data: Shifted, v: Array, *, fit_y: bool = True) -> tuple[Array, float]:
@@ -98,9 +103,7 @@ def _single_gram(data: Shifted, stride: int) -> tuple[Array, float]:
     from ._kernels.vectors import MULTIPLIES_PAIRS
 
     X, source = data.problem.X, (data.problem.y, data.shift, data.level, stride)
-    rows, features = len(X) // stride, X.shape[1]
-    # With few rows the errors of int16 cost a further pass, which only many features make up for.
-    if MULTIPLIES_PAIRS and features >= ROUNDED_FEATURES[rows >= MANY_ROWS]:
+    if MULTIPLIES_PAIRS and X.shape[1] >= ROUNDED_FEATURES and X.size >= stride * ROUNDED_ITEMS:
         return rounded_gram(X, *source)
     return float32_gram(X, *source), 0.0
 
@@ -109,6 +112,10 @@ def _float64_gram(data: Shifted) -> Array:
     """BᵀB for B = [X - shift, 1, t], right in the upper triangle alone."""
     X, y = data.problem.X, data.problem.y
     rows, features = X.shape
+    if features < VERY_NARROW and is_long(X):
+        from ._kernels.least_squares import narrow_gram
+
+        return narrow_gram(X, y, data.shift, data.level)
     # Longer vectors would be split among threads, which costs more than it saves here.
     size = min(max(CACHE_ITEMS // (features + 2), min(2 * features, 1024)), 10_000, rows)
     squares, crossed = np.zeros((features, features), order="F"), np.zeros((features + 2, 2))

@@ -1,14 +1,16 @@
-"""The two passes of least squares over a tall X."""
+"""The passes of least squares over a tall X."""
 
 import numpy as np
 
 from fitbench import Array
 
-from . import kernel
+from . import kernel, step
+from .loops import dot
 from .products import DEPTH, add_gram, address, gram_pace, padded, staggered, whole_vectors
 from .vectors import prefetch
 
 BLOCKS_IN_FLOAT32 = 8  # summing further in float64 keeps the error from growing with the rows
+_NARROW_ROWS = 256
 _AHEAD_ITEMS = 1024
 
 
@@ -46,6 +48,43 @@ def _add_gram(
                 for j in range(row, n):
                     total[row, j] += part[row, j]
                 part[row, row:].fill(0)
+
+
+def narrow_gram(X: Array, y: Array, shift: Array, level: float) -> Array:
+    """The same in float64, of every row, for a few features: each entry is a dot product."""
+    n = X.shape[1] + 2
+    total, columns = np.zeros((n, n)), padded(n, staggered(2 * _NARROW_ROWS)).view(np.float64)
+    _add_dots(total, columns, X, y[:, None], shift, level)
+    total[-2, -2] = len(X)
+    return total
+
+
+@kernel
+def _add_dots(total: Array, columns: Array, X: Array, y: Array, shift: Array, level: float) -> None:
+    d = X.shape[1]
+    for start in range(0, len(X), _NARROW_ROWS):
+        count = min(_NARROW_ROWS, len(X) - start)
+        t = columns[d, :count]
+        total[d, d + 1] += _take_column(t, y, start, 0, level)
+        total[d + 1, d + 1] += dot(t, t)
+        for j in range(d):
+            x = columns[j, :count]
+            total[j, d] += _take_column(x, X, start, j, shift[j])
+            total[j, d + 1] += dot(x, t)
+            for i in range(j + 1):
+                total[i, j] += dot(x, columns[i])
+
+
+@step
+def _take_column(out: Array, X: Array, start: int, column: int, less: float) -> float:
+    """out = X[start:, column] - less. Returns its sum, and fetches a share of a later block."""
+    for ahead in range(0, len(out), 8):
+        prefetch(X, start + 2 * len(out), column * len(out) + ahead)
+    total, block = 0.0, X[start:]
+    for i in range(len(out)):
+        out[i] = value = block[i, column] - less
+        total += value
+    return total
 
 
 @kernel
