@@ -12,6 +12,7 @@ from fitbench import Array
 from . import step
 from .vectors import LANES
 
+GOLDEN = 2654435769  # the golden ratio's fraction, in 32 bits
 _STARTS = 2**10
 # Evenly spaced, so that the errors of a value that recurs very often still cancel.
 _NUMBERS = np.tile(np.random.default_rng(0).permutation(_STARTS) + 0.5, 2).astype("f4") / _STARTS
@@ -24,4 +25,4 @@ def dither_for(width: int) -> Array:
 
 @step
 def dither_start(row: int) -> int:
-    return (row * 2654435769 >> 22) % _STARTS
+    return (row * GOLDEN >> 22) % _STARTS

@@ -42,11 +42,22 @@ class Code:
         with cgutils.for_range_slice(self.builder, self.index(0), stop, self.index(step)) as at:
             yield at[0]
 
+    def unrolled(self, stop: Any, times: int) -> Iterator[Any]:
+        """The indices of a loop whose body is written so many times, and once for the rest."""
+        rest = self.builder.srem(stop, self.index(times))
+        with self.loop(whole := self.builder.sub(stop, rest), times) as first:
+            yield from (self.index(first, i) for i in range(times))
+        with self.loop(rest) as i:
+            yield self.builder.add(whole, i)
+
     def when(self, left: Any, comparison: str, right: int) -> Any:
         return self.builder.if_then(self.builder.icmp_signed(comparison, left, self.index(right)))
 
     def at_most(self, value: Any, limit: Any) -> Any:
         return self.builder.select(self.builder.icmp_signed("<", value, limit), value, limit)
+
+    def unpack(self, values: Any) -> list[Any]:
+        return list(cgutils.unpack_tuple(self.builder, values))
 
     def zero(self, X: "Matrix") -> Any:
         """A variable that holds a vector, for sums of products with X."""
@@ -58,6 +69,15 @@ class Code:
     def each(self, function: str, vector: Any) -> Any:
         """One of LLVM's functions, of each float32."""
         return self._call(f"llvm.{function}.v{LANES}f32", FLOATS, vector)
+
+    def larger(self, left: Any, right: Any) -> Any:
+        return self.builder.select(self.builder.fcmp_ordered(">", left, right), left, right)
+
+    def across(self, combine: Callable[[Any, Any], Any], vector: Any) -> Any:
+        """Each lane gets all lanes combined."""
+        for bit in range(LANES.bit_length() - 1):
+            vector = combine(vector, self._pick(vector, vector, [i ^ 1 << bit for i in range(LANES)]))
+        return vector
 
     def multiply_add(self, left: Any, right: Any, start: Any) -> Any:
         """Where `start` is of integers, the others hold pairs of int16."""
@@ -104,7 +124,7 @@ class Code:
 
     def fetcher(self, coming: Any) -> Callable[[], None]:
         """Writes the next fetch, from an address that moves on at a pace."""
-        start, pace = cgutils.unpack_tuple(self.builder, coming)
+        start, pace = self.unpack(coming)
         address = cgutils.alloca_once_value(self.builder, start)
 
         def fetch() -> None:
@@ -115,7 +135,7 @@ class Code:
 
     def prefetch(self, address: Any) -> None:
         pointer = self.builder.inttoptr(address, cgutils.voidptr_t)
-        hints = _INT(0), _INT(2), _INT(1)  # read, level 2, data
+        hints = _INT(0), _INT(3), _INT(1)  # read, nearest cache, data
         self._call("llvm.prefetch.p0", ir.VoidType(), pointer, *hints)
 
     def _call(self, name: str, result: Any, *arguments: Any) -> Any:
@@ -133,7 +153,7 @@ class Matrix:
     def __init__(self, code: Code, kind: Any, value: Any) -> None:
         self.code, self.builder, self.kind = code, code.builder, kind
         self.array = code.context.make_array(kind)(code.context, code.builder, value)
-        self.shape = cgutils.unpack_tuple(code.builder, self.array.shape)
+        self.shape = code.unpack(self.array.shape)
         self.element = code.context.get_data_type(kind.dtype)
         self.is_float, self.lanes = kind.dtype == types.float32, 32 * LANES // kind.dtype.bitwidth
 

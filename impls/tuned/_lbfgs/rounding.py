@@ -5,9 +5,8 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import kernel
-from .._kernels.casts import round_row, shift_block
+from .._kernels.casts import swap_block
 from .._kernels.dither import dither_for, dither_start
-from .._kernels.loops import of_rank, rank
 from .._kernels.products import address, padded, staggered
 from .._kernels.vectors import LANES, MULTIPLIES_PAIRS
 from .rounded import TINY, TOP, integer_rows
@@ -16,6 +15,7 @@ from .survey import Survey
 f32 = np.float32
 _NARROW = 16  # fewer features would not fill a vector
 _RANGE = 1e-20, 1e20  # of the rows' largest squares, within which float32 can sum them
+_AHEAD_BYTES = 2**13
 _ROWS_IN_FLOAT32 = 256  # of the moments
 
 
@@ -32,7 +32,7 @@ def rounded_copy(X: Array, shift: Array, moments: list[Array]) -> tuple[Array, A
     """The matrix and its units, or None if a value is out of range. All peaks get the highest."""
     m, d = X.shape
     matrix, units = integer_rows(m, d), np.empty(m, f32)
-    height = 4 if d > 64 else 16  # rows that share a unit; they are fetched a block ahead
+    height = min(m, 4 if d > 128 else 8 if d > 64 else 16)  # rows that share a unit
     _round_all(matrix, units, X, shift, dither_for(d), padded(3 + height, staggered(d)), *moments)
     return (matrix, units) if moments[2][0] < _RANGE[1] else None
 
@@ -50,23 +50,26 @@ def _round_all(
     peaks: Array,
 ) -> None:
     (m, d), width = X.shape, -(-X.shape[1] // LANES) * LANES
-    moments, block, highest = spare[:3], spare[3:], rank(0.0)
+    moments, waiting, highest, unit = spare[:3], spare[3:], f32(0), f32(1)
     sums.fill(0)  # another copy may have given up
     squares.fill(0)
-    for start in range(0, m, len(block)):
-        stop, most = min(start + len(block), m), rank(0.0)
-        shift_block(block, moments, X[start:stop], shift, (address(X[stop:]), 64))
-        for j in range(LANES):
-            most = max(most, rank(moments[2, j]))
-        highest, unit = max(highest, most), of_rank(most) * f32(1 / TOP) + TINY
-        for i in range(start, stop):
-            units[i], first = unit, dither_start(i)
-            round_row(out[i], block[i - start, :width], f32(1) / unit, dither[first:])
-        if stop % _ROWS_IN_FLOAT32 == 0 or stop == m:
+    # Only the first block may be short. The rows that it writes beyond its own are soon replaced.
+    last, start, stop = 0, 0, 1 + (m - 1) % len(waiting)
+    while True:
+        block = X[start:] if start < m else X  # the last sweep only has to write
+        noise, turn = dither[dither_start(start // len(waiting)) :], (last, stop - start)
+        coming = address(block) + min(len(waiting) * X.strides[0], _AHEAD_BYTES), 64
+        swap_block(out, waiting, moments, block, shift, noise, f32(1) / unit, turn, coming)
+        if start == m:
+            break
+        highest, unit = max(highest, moments[2, 0]), moments[2, 0] * f32(1 / TOP) + TINY
+        units[start:stop].fill(unit)
+        if (m - stop) % _ROWS_IN_FLOAT32 == 0:
             for j in range(d):
                 slot = j if j < width - LANES else j + width - d
                 sums[j] += moments[0, slot]
                 squares[j] += moments[1, slot]
             moments[0].fill(0)
             moments[1].fill(0)
-    peaks.fill(np.float64(of_rank(highest)) ** 2)
+        last, start, stop = start, stop, stop + len(waiting)
+    peaks.fill(np.float64(highest) ** 2)

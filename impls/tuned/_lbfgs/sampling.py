@@ -8,6 +8,7 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import kernel
+from .._kernels.dither import GOLDEN
 from .design import Design
 from .floats import FloatDesign
 
@@ -47,7 +48,7 @@ def lottery(count: int) -> Array:
     They are multiples of the golden ratio, which fall in step with no period in the data.
     """
     tickets = np.arange(count, dtype=np.uint32)
-    tickets *= np.uint32(2654435769)
+    tickets *= np.uint32(GOLDEN)
     return np.multiply(tickets, 2.0**-32, dtype=np.float32)
 
 
