@@ -32,7 +32,7 @@ def newton(X: Array, signs: Array, goal: Goal) -> tuple[Array, Array] | None:
     signs, ridge = signs.astype(np.float64), goal.ridge(d)
     penalty = np.diag(ridge)
     # The Hessian only steers, so float32 will do for it until its pivots say otherwise.
-    rough = columns.astype(np.float32) if columns.size * d > 1e5 else columns
+    rough = _both_ways(columns, np.float32 if columns.size * d > 1e5 else np.float64)
 
     def evaluate(weights: Array) -> tuple[float, Array, Array]:
         margins = weights @ columns * signs
@@ -42,9 +42,9 @@ def newton(X: Array, signs: Array, goal: Goal) -> tuple[Array, Array] | None:
     for _ in range(_MAX_STEPS):
         miss = 1 / (1 + np.exp(margins))
         descent = (signs * miss) @ columns.T - ridge * weights
-        step = _solve(rough, miss, penalty, descent)
-        if step is None and rough is not columns:
-            rough = columns
+        step = _solve(*rough, miss, penalty, descent)
+        if step is None and rough[0] is not columns:
+            rough = _both_ways(columns, np.float64)
             continue
         if step is None:
             break
@@ -70,11 +70,19 @@ def _log_loss(margins: Array) -> Array:
     return np.maximum(loss, surprise, out=loss)
 
 
-def _solve(columns: Array, miss: Array, penalty: Array, vectors: Array) -> Array | None:
+def _both_ways(columns: Array, dtype: type) -> tuple[Array, Array]:
+    """Aᵀ and A, laid out for BLAS's small general products, which beat its symmetric ones."""
+    columns = columns.astype(dtype, copy=False)
+    return columns, columns.T if len(columns) < 35 else columns.T.copy()
+
+
+def _solve(
+    columns: Array, rows: Array, miss: Array, penalty: Array, vectors: Array
+) -> Array | None:
     """H⁻¹·v for each class; None if the features are too nearly dependent to trust it."""
-    scaled = columns * np.sqrt(miss - miss * miss, dtype=columns.dtype)[:, None]
+    scaled = columns * (miss - miss * miss).astype(columns.dtype)[:, None]
     solved = np.empty_like(vectors)
-    for k, hessian in enumerate(scaled @ scaled.mT + penalty):
+    for k, hessian in enumerate(scaled @ rows + penalty):
         factor, solved[k], failed = dposv(hessian, vectors[k])
         pivots = factor.diagonal() ** 2 / hessian.diagonal()
         if failed or not pivots.min() > _LEAST_PIVOT[columns.itemsize]:

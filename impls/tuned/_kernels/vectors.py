@@ -76,7 +76,9 @@ class Code:
     def across(self, combine: Callable[[Any, Any], Any], vector: Any) -> Any:
         """Each lane gets all lanes combined."""
         for bit in range(LANES.bit_length() - 1):
-            vector = combine(vector, self._pick(vector, vector, [i ^ 1 << bit for i in range(LANES)]))
+            vector = combine(
+                vector, self._pick(vector, vector, [i ^ 1 << bit for i in range(LANES)])
+            )
         return vector
 
     def multiply_add(self, left: Any, right: Any, start: Any) -> Any:
@@ -105,6 +107,13 @@ class Code:
         places = [_INTERLEAVED_ORDER.index(j) for j in range(2 * LANES)]
         return [self._pick(first, second, half) for half in (places[:LANES], places[LANES:])]
 
+    def joined(self, parts: list[Any]) -> list[Any]:
+        """Short vectors end to end, as whole ones."""
+        while (lanes := 2 * parts[0].type.count) <= LANES:
+            pairs = zip(parts[::2], parts[1::2], strict=True)
+            parts = [self._pick(*pair, list(range(lanes))) for pair in pairs]
+        return parts
+
     def totals(self, variables: list[Any]) -> Any:
         """The sum of the lanes of each of four variables, as a vector of four."""
 
@@ -123,8 +132,10 @@ class Code:
         return sums
 
     def fetcher(self, coming: Any) -> Callable[[], None]:
+        return self.fetch_from(*self.unpack(coming))
+
+    def fetch_from(self, start: Any, pace: Any) -> Callable[[], None]:
         """Writes the next fetch, from an address that moves on at a pace."""
-        start, pace = self.unpack(coming)
         address = cgutils.alloca_once_value(self.builder, start)
 
         def fetch() -> None:
@@ -158,19 +169,19 @@ class Matrix:
         self.is_float, self.lanes = kind.dtype == types.float32, 32 * LANES // kind.dtype.bitwidth
 
     def item(self, *at: Any) -> Any:
-        return self.builder.load(self._address(at, self.element))
+        return self.builder.load(self._pointer(at, self.element))
 
     def vector(self, *at: Any, lanes: int = 0) -> Any:
         kind = ir.VectorType(self.element, lanes or self.lanes)
-        return self.builder.load(self._address(at, kind), align=2)
+        return self.builder.load(self._pointer(at, kind), align=2)
 
     def put(self, vector: Any, *at: Any) -> None:
-        self.builder.store(vector, self._address(at, vector.type), align=2)
+        self.builder.store(vector, self._pointer(at, vector.type), align=2)
 
-    def prefetch(self, *at: Any) -> None:
-        self.code.prefetch(self.builder.ptrtoint(self._address(at, _INT), cgutils.intp_t))
+    def address(self, *at: Any) -> Any:
+        return self.builder.ptrtoint(self._pointer(at, _INT), cgutils.intp_t)
 
-    def _address(self, at: tuple[Any, ...], pointee: Any) -> Any:
+    def _pointer(self, at: tuple[Any, ...], pointee: Any) -> Any:
         indices = [self.code.index(value) for value in at]
         item = cgutils.get_item_pointer(
             self.code.context, self.builder, self.kind, self.array, indices
@@ -192,4 +203,4 @@ def written_by(write: Any, *kinds: Any) -> Any:
 @intrinsic
 def prefetch(typing: Any, X: Any, row: Any, column: Any) -> Any:
     """Start X[row, column] on its way to the cache. It may lie past the end."""
-    return written_by(lambda code, X, *at: X.prefetch(*at), X, types.intp, types.intp)
+    return written_by(lambda code, X, *at: code.prefetch(X.address(*at)), X, types.intp, types.intp)

@@ -17,7 +17,7 @@ from fitbench import Array
 
 from .._kernels import kernel
 from .._kernels.loops import dot, of_rank, rank
-from .design import PROBES
+from .design import PROBES, Design
 from .hessian import SAMPLING, Hessians
 from .loss import Point
 from .memory import Memory
@@ -27,9 +27,11 @@ f32 = np.float32
 
 
 def blur_of(
-    design: RoundedDesign, point: Point, memory: Memory, hessians: Hessians | None, most: float
+    design: Design, point: Point, memory: Memory, hessians: Hessians | None, most: float
 ) -> float:
     """Over all classes. Hessians are asked for the trace only if the answer is near `most`."""
+    if not isinstance(design, RoundedDesign):
+        return 0.0
     variance, by_scores = sums = np.empty((2, len(point.weights)))
     _sum_rows(sums, design.units, point.signs, point.scores, point.curvature, point.weights)
     variance += design.ledger.doubt
@@ -40,13 +42,9 @@ def blur_of(
 
 
 def _trace(hessians: Hessians, point: Point) -> Array:
-    """(k,): of H⁻¹ over the features, as the mean of zᵀH⁻¹z for random z."""
-    probes = np.random.default_rng(0).standard_normal((PROBES, *point.weights.shape))
-    probes[:, :, 0] = 0
-    solved = probes.copy()
-    for vectors in solved:
-        hessians.apply(vectors, np.arange(len(vectors)))
-    return np.asarray(np.vecdot(probes, solved).mean(axis=0))
+    """(k,): of H⁻¹ over the features."""
+    coef = hessians.probes(np.arange(len(point.weights)))[:, :, 1:]
+    return np.asarray(np.vecdot(coef, coef).sum(axis=1) / PROBES)
 
 
 @kernel

@@ -13,7 +13,8 @@ from .._kernels import kernel, step
 from .._kernels.products import padded, whole_vectors
 from .._kernels.vectors import prefetch
 from ..logistic_goal import Goal
-from .design import READ_COST, SPARSE_COST, Columns, Design
+from .columns import describe
+from .design import READ_COST, SPARSE_COST, Design
 from .floats import DenseDesign, DoubleDesign, SparseDesign
 from .rounded import RoundedDesign
 from .rounding import rounded_copy, suits_rounding
@@ -21,7 +22,6 @@ from .survey import survey
 
 _FEW_ITEMS = 2**18  # dense products with so few are quick anyway
 _AHEAD_ITEMS = 1024
-_OUTLYING_SHARE = 1 / 16  # of a column's sum of squares
 
 
 def fastest_copy(X: Array, outputs: int, goal: Goal, may_round: bool = True) -> Design:
@@ -31,29 +31,14 @@ def fastest_copy(X: Array, outputs: int, goal: Goal, may_round: bool = True) -> 
     shift, *moments = padded(4, 2 * whole_vectors(d)).view(np.float64)[:, :d]
     seen = survey(X, shift, goal.l2, goal.intercept)
 
-    def facts() -> tuple[Columns, Array]:
-        mean = moments[0] * (goal.intercept / m)
-        variance = np.maximum(moments[1] / m - mean**2, 0)
-        return Columns(goal.intercept, shift, mean, variance), _outliers(X, shift, moments, goal.l2)
-
     if (sparse := _sparse_copy(X, shift, moments, outputs, seen.density)) is not None:
-        return SparseDesign(sparse, *facts())
+        return SparseDesign(sparse, *describe(X, shift, moments, goal))
     may_round = may_round and suits_rounding(X, seen, goal.tol)
-    if may_round and (rounded := rounded_copy(X, shift, moments)):
-        return RoundedDesign(rounded[0], *facts(), rounded[1], outputs)
+    if may_round and (rounded := rounded_copy(X, shift, moments, outputs)):
+        return RoundedDesign(rounded[0], *describe(X, shift, moments, goal), rounded[1], outputs)
     matrix = _dense_copy(X, shift, moments)
-    return DenseDesign(matrix, *facts(), outputs) if m >= 4 else DoubleDesign(X, *facts())
-
-
-def _outliers(X: Array, shift: Array, moments: list[Array], l2: float) -> Array:
-    """The rows with a value that dwarfs both the penalty and the rest of its column."""
-    _, squares, peaks = moments
-    limits = np.maximum(squares * _OUTLYING_SHARE, 100 * l2)
-    if not (peaks > limits).any():
-        return np.zeros(0, np.intp)
-    found = np.empty(len(X), bool)
-    _mark_beyond(found, X, shift, limits)
-    return found.nonzero()[0]
+    facts = describe(X, shift, moments, goal)
+    return DenseDesign(matrix, *facts, outputs) if m >= 4 else DoubleDesign(X, *facts)
 
 
 def _dense_copy(X: Array, shift: Array, moments: list[Array]) -> Array:
@@ -130,12 +115,3 @@ def _noted(value: float, column: int, sums: Array, squares: Array, peaks: Array)
     squares[column] += value * value
     peaks[column] = max(peaks[column], value * value)
     return value
-
-
-@kernel
-def _mark_beyond(found: Array, X: Array, shift: Array, limits: Array) -> None:
-    for i in range(len(X)):
-        beyond = False
-        for j in range(len(limits)):
-            beyond |= (X[i, j] - shift[j]) ** 2 > limits[j]
-        found[i] = beyond

@@ -15,11 +15,11 @@ from fitbench import Array
 from ..logistic_goal import Goal
 from .blur import blur_of
 from .design import Design
+from .forecast import Forecast
 from .gap import gap_bound
 from .hessian import HandOver, Hessians, Plan, first_diagonal
 from .loss import Point
 from .memory import Memory
-from .rounded import RoundedDesign
 from .schedule import BOUND_SLACK, Schedule
 from .search import line_search
 
@@ -52,7 +52,7 @@ class Descent:
         memory.start(point, design.pull_back(point.residual, changed))
         diagonal, change = first_diagonal(design, point), np.empty_like(point.scores)
         allowed, slack = goal.allowance(point.objective()), BOUND_SLACK if goal.certain else 1
-        near = 100 * allowed
+        near, forecast, unpaid = 100 * allowed, Forecast.of(design), 0.0
         for step in range(_MAX_STEPS):
             estimate = memory.steer(changed, self.hessians or diagonal, point.mass)
             if not math.isfinite(estimate):
@@ -64,33 +64,46 @@ class Descent:
                 gap, bound = self._bounds(design, allowed)
             else:
                 gap, bound = slack * memory.estimates, slack * estimate
-            if bound <= allowed:
-                return allowed > point.least_gap
 
-            if plan := schedule.due(point, estimate, gap, bound, allowed):
-                changed = self._rebuild(design, plan)
-                continue  # fresh Hessians may show that the goal is met
-            changed = _unfinished(gap, allowed) if len(gap) > 1 else changed
-            self._step(design, changed, change[: len(changed)])
+            if bound <= allowed:
+                if not unpaid or (math.sqrt(abs(bound)) + unpaid) ** 2 <= allowed:
+                    return allowed > point.least_gap
+                memory.start(point, design.pull_back(point.residual, changed))
+                unpaid = 0.0
+            elif plan := schedule.due(point, estimate, gap, bound, allowed):
+                changed = self._rebuild(design, plan)  # which may show that the goal is met
+            else:
+                changed = _unfinished(gap, allowed) if len(gap) > 1 else changed
+                unpaid = self._step(design, forecast, changed, change[: len(changed)])
         return False
 
     def _bounds(self, design: Design, allowed: float) -> tuple[Array, float]:
         """On each class's gap for the design, and on the whole gap for X."""
         gap = gap_bound(design, self.point, self.memory, self.hessians, allowed)
         bound = float(gap.sum())
-        if bound <= allowed and self.goal.certain and isinstance(design, RoundedDesign):
+        if bound <= allowed and self.goal.certain:
             most = _BLUR * self.goal.tol * self.point.objective()
             if not (blur := blur_of(design, self.point, self.memory, self.hessians, most)) <= most:
                 raise HandOver
             bound += blur
         return gap, bound
 
-    def _step(self, design: Design, classes: Array, change: Array) -> None:
+    def _step(
+        self, design: Design, forecast: Forecast | None, classes: Array, change: Array
+    ) -> float:
+        """Returns the most that the new gradient may hide of the gap's square root."""
         point, memory = self.point, self.memory
         steps = memory.direction.take(classes, axis=0)
-        line_search(point, classes, memory.gradient, steps, design.scores(steps, change))
-        memory.add(point, classes, steps, design.pull_back(point.residual, classes))
+        if forecast:
+            forecast.scores(point, steps, change)
+            line_search(point, classes, memory.gradient, steps, change)
+            pull, unpaid = forecast.pull_back(point, classes)
+        else:
+            line_search(point, classes, memory.gradient, steps, design.scores(steps, change))
+            pull, unpaid = design.pull_back(point.residual, classes), 0.0
+        memory.add(point, classes, steps, pull)
         self.goal.offer(point.weights, design.columns.centre)
+        return unpaid
 
     def _rebuild(self, design: Design, plan: Plan) -> Array:
         """Returns the classes that have new Hessians."""

@@ -24,16 +24,14 @@ PROBES = 4  # random directions in an estimate of leverage
 
 @dataclass(frozen=True)
 class Columns:
-    """What is known of the features. Each array is (d,)."""
+    """What is known of the features."""
 
     intercept: bool
-    shift: Array
-    offset: Array  # the mean of X - shift
-    variance: Array  # the mean square about the centre
-
-    @cached_property
-    def centre(self) -> Array:
-        return self.shift + self.offset
+    shift: Array  # (d,)
+    offset: Array  # (d,): the mean of X - shift
+    centre: Array  # (d,): their sum
+    variance: Array  # (d,): the mean square about the centre
+    peaks: Array  # (1 + d,): no value in that column of A is larger
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from .._kernels.triangular import cholesky, solve_upper
 from .design import Design
 from .gram import Float32Gram, RoundedGram
 from .rounded import RoundedDesign
-from .sampling import Sample
+from .sampling import Sample, normals
 
 # The worst variance inflation, max(diag(H) ∘ diag(H⁻¹)), that each kind of arithmetic can bear.
 _FLOAT32_GRAM, _FLOAT32_DATA, _FLOAT64_GRAM = 1e5, 1e7, 1e11
@@ -29,7 +29,7 @@ class Factoriser:
             self.gram, self.limit = RoundedGram(design, features, ridge), 0
         elif design.dtype == np.float32:
             self.gram, self.limit = Float32Gram(design.columns, features, ridge), _FLOAT32_DATA
-        noise = np.sin(np.arange(whole_vectors(len(ridge)), dtype=design.dtype) ** 2)
+        noise = normals(whole_vectors(len(ridge))).astype(design.dtype)
         self.probe = noise, np.empty_like(noise)
 
     def write(self, sample: Sample, out: Array) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fitbench import Array
 
-from .._kernels import kernel
+from .._kernels import kernel, step
 from .._kernels.loops import dot
 from .design import Design
 from .hessian import SAMPLING, Hessians
@@ -17,9 +17,12 @@ from .loss import Point
 from .memory import Memory
 from .schedule import WEAK
 
+f32 = np.float32
 # While an outlier's margin still grows, its curvature can make the gap look this much too small.
 _HIDDEN = 1e4, 1e6
 _FAINTEST = 1e-8  # where it can, the search for that ends at this gap: further on lies rounding
+_STEADY = 0.5  # a margin's move
+_LEVEL_SHARE = 1 / 30  # of the penalty's bound, that the intercept may add
 
 
 def gap_bound(
@@ -30,7 +33,7 @@ def gap_bound(
     if hessians:
         by_hessians = _by_hessians(design, point, gradient, hessians, memory.estimates, allowed)
         gap = np.fmin(gap, by_hessians)
-    return gap if gap.sum() <= allowed else _by_penalty(design, point, gradient, gap, allowed)
+    return _by_penalty(design, point, gradient, gap, allowed)
 
 
 def _by_hessians(
@@ -51,7 +54,8 @@ def _by_hessians(
     hessians.apply(newton := gradient.copy(), np.arange(len(gradient)))
     bound = slack * np.maximum(np.vecdot(gradient, newton) / 2, estimate)
     # It is trusted only if a Newton step would move no margin in the Hessian by much.
-    if len(near := np.flatnonzero(bound <= allowed)):
+    steady = faded * (np.abs(newton) @ design.columns.peaks) < _STEADY  # which needs no product
+    if len(near := np.flatnonzero((bound <= allowed) & ~steady)):
         moves = design.scores(newton[near])
         hidden = min(max(allowed / _FAINTEST, _HIDDEN[0]), _HIDDEN[1])
         _distrust(bound, hidden, near, moves, hessians.sampled, point.curvature)
@@ -65,7 +69,7 @@ def _distrust(
     for at, k in enumerate(classes):
         steady = True
         for i in range(moves.shape[1]):  # curvature lost since would lengthen the step
-            steady &= abs(moves[at, i]) * sampled[k, i] < curvature[k, i] * np.float32(0.5)
+            steady &= abs(moves[at, i]) * sampled[k, i] < curvature[k, i] * f32(_STEADY)
         bound[k] *= 1 if steady else hidden
 
 
@@ -75,25 +79,52 @@ def _by_penalty(
     """The intercept has no penalty. Eliminating it moves the slopes by its own, times the rows'
     mean under their curvature. That mean costs a product, so a limit on it is tried first."""
     gap, rest = np.empty(len(known)), (known, point.mass, point.ridge[-1])
-    if not _write_bound(gap, gradient, 0.0, 0, *rest) <= allowed or not design.columns.intercept:
-        return gap
-    if _write_bound(gap, gradient, design.columns.variance.sum(), design.shape[0], *rest) > allowed:
+    if _limit(gap, gradient, *rest, point.curvature, design.columns.variance, allowed):
         mean = design.pull_back(point.curvature) / point.mass[:, None]
         mean[:, 0] = 0
-        _write_bound(gap, gradient - gradient[:, :1] * mean, 0.0, 0, *rest)
+        _write_bound(gap, gradient - gradient[:, :1] * mean, *rest)
     return gap
 
 
 @kernel
-def _write_bound(
-    gap: Array, gradient: Array, variance: float, rows: int, known: Array, mass: Array, l2: float
-) -> float:
-    """For the farthest mean of centred rows with this total variance. Returns the sum."""
+def _write_bound(gap: Array, gradient: Array, known: Array, mass: Array, l2: float) -> float:
+    """For a mean of zero. Returns the sum."""
     for k in range(len(gap)):
-        level, slopes = gradient[k, 0], gradient[k, 1:]
-        # Only uneven curvature moves the mean, and no row has more than 1/4.
-        farthest = np.sqrt(variance * max(rows / (4 * mass[k]) - 1, 0))
-        length = np.sqrt(dot(slopes, slopes)) + abs(level) * farthest
-        bound = (length**2 / l2 + level**2 / mass[k]) / 2
-        gap[k] = bound if bound < known[k] else known[k]
+        gap[k] = np.fmin(_bound(gradient[k], 0.0, mass[k], l2), known[k])
     return gap.sum()
+
+
+@kernel
+def _limit(
+    gap: Array,
+    gradient: Array,
+    known: Array,
+    mass: Array,
+    l2: float,
+    curvature: Array,
+    variance: Array,
+    allowed: float,
+) -> bool:
+    """The same for the farthest mean. Returns whether knowing the mean could end the fit.
+
+    The rows are centred, so only uneven curvature moves it. A cap evens that, and understates H.
+    """
+    if not _write_bound(gap, gradient, known, mass, l2) <= allowed:
+        return False
+    m = curvature.shape[1]
+    for k in range(len(gap)):
+        cap = f32(min(gradient[k, 0] ** 2 / (2 * m * _LEVEL_SHARE * gap[k] + 1e-300) + 1e-20, 0.25))
+        capped = f32(0)
+        for i in range(m):
+            capped += min(curvature[k, i], cap)
+        farthest = np.sqrt(variance.sum() * max(m * cap / capped - 1, 0))
+        gap[k] = np.fmin(_bound(gradient[k], farthest, capped, l2), known[k])
+    return bool(gap.sum() > allowed)
+
+
+@step
+def _bound(gradient: Array, mean: float, mass: float, l2: float) -> float:
+    """For a mean of this length."""
+    level, slopes = gradient[0], gradient[1:]
+    length = np.sqrt(dot(slopes, slopes)) + abs(level) * mean
+    return float(length**2 / l2 + level**2 / mass) / 2

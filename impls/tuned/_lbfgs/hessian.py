@@ -22,7 +22,7 @@ from .._kernels.triangular import solve_lower, solve_upper
 from .design import PROBES, Design
 from .factor import Factoriser, factor_of_any_rank
 from .loss import Point
-from .sampling import Sample, draw, lottery
+from .sampling import Sample, draw, lottery, normals
 
 SAMPLING = 4  # by so much a sample may overstate the Hessian
 
@@ -103,20 +103,20 @@ class Hessians:
 
     def leverage(self, design: Design, point: Point, plan: Plan) -> Array:
         """(k, m): curvature·aᵀH⁻¹a for each row a, from its scores along random directions."""
-        out, random = point.curvature.copy(), np.random.default_rng(0)
+        out = point.curvature.copy()
         if plan.rows >= design.shape[0]:  # all are drawn anyway
             return out
-        probes = random.standard_normal((PROBES, self.diagonal.shape[1]))
-        inner = random.standard_normal((PROBES, self.U.shape[2]), self.U.dtype)
-        solved = np.empty_like(inner)
-        for k in plan.classes:
-            for x, z in zip(solved, inner, strict=True):
-                solve_upper(self.U[k], x, z)
-            directions = probes * np.sqrt(self.diagonal[k])
-            directions[:, self.columns] = solved[:, : len(self.columns)]
+        for k, directions in zip(plan.classes, self.probes(plan.classes), strict=True):
             scores = design.scores(directions)
             out[k] *= np.einsum("pi,pi->i", scores, scores) / PROBES
         return np.fmin(out, 1, out=out)
+
+    def probes(self, classes: Array) -> Array:
+        """(classes, PROBES, 1 + d): random directions whose covariance is H⁻¹."""
+        size = self.diagonal.shape[1]
+        out, noise = np.empty((len(classes), PROBES, size)), normals(PROBES, size)
+        _probe(out, noise, classes, self.diagonal, self.columns, self.U, *self._spare)
+        return out
 
     @cached_property
     def _spare(self) -> tuple[Array, ...]:
@@ -134,6 +134,28 @@ def _largest_ratios(out: Array, above: Array, below: Array) -> None:
         for i in range(above.shape[1]):
             most = max(most, rank(above[k, i] / below[k, i]))
         out[k] = of_rank(most)
+
+
+@kernel
+def _probe(
+    out: Array,
+    noise: Array,
+    classes: Array,
+    diagonal: Array,
+    columns: Array,
+    U: Array,
+    a: Array,
+    b: Array,
+) -> None:
+    for at, k in enumerate(classes):
+        for probe in range(len(noise)):
+            for j in range(noise.shape[1]):
+                out[at, probe, j] = noise[probe, j] * np.sqrt(diagonal[k, j])
+            for j, column in enumerate(columns):
+                b[j] = noise[probe, column]
+            solve_upper(U[k], a, b)
+            for j, column in enumerate(columns):
+                out[at, probe, column] = a[j]
 
 
 @kernel

@@ -38,11 +38,10 @@ class Memory:
     def steer(self, classes: Array, precondition: Hessians | Array, mass: Array) -> float:
         """Write the `direction` of `classes` and the `estimates` of their gap. Returns the sum."""
         loop = *self.ring, classes, self.alpha, self.gradient, self.direction
+        if not isinstance(precondition, Hessians):
+            return _steer_by_diagonal(loop, precondition, mass, self.estimates)
         _unwind(*loop)
-        if isinstance(precondition, Hessians):
-            precondition.apply(self.direction, classes)
-        else:
-            _scale(*self.ring[1:], classes, precondition, mass, self.direction)
+        precondition.apply(self.direction, classes)
         return _rewind(*loop, self.estimates)
 
 
@@ -117,6 +116,14 @@ def _rewind(
 
 
 @kernel
+def _steer_by_diagonal(loop: tuple[Array, ...], diagonal: Array, mass: Array, gaps: Array) -> float:
+    _, y, sy, count, classes, _, _, direction = loop
+    _unwind(*loop)
+    _scale(y, sy, count, classes, diagonal, mass, direction)
+    return _rewind(*loop, gaps)
+
+
+@step
 def _scale(
     y: Array, sy: Array, count: Array, classes: Array, diagonal: Array, mass: Array, vector: Array
 ) -> None:

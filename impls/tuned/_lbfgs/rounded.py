@@ -18,6 +18,7 @@ from fitbench import Array
 from .._kernels import kernel, step
 from .._kernels.loops import dot, of_rank, rank
 from .._kernels.products import DEPTH, add_times, padded, times_transpose, whole_vectors
+from .._kernels.round_trip import TRIP_ROWS
 from .._kernels.vectors import LANES
 from .design import PROBES, READ_COST, Design, unfold_offset
 
@@ -35,11 +36,12 @@ class Ledger(NamedTuple):
     doubt: Array  # (k,): the variance that what is still owed would add to each of the totals
 
 
-def integer_rows(m: int, d: int) -> Array:
-    """Room for the matrix. Rows are multiplied in pairs, so one more follows it."""
+def integer_rows(m: int, d: int, outputs: int) -> Array:
+    """Room for the matrix. Rows are multiplied in groups, so a few more follow it."""
     width = whole_vectors(d, np.int16)
-    width += 32 * (width % 256 == 0)  # such rows would collide in the cache
-    return padded(m + 1, width if width <= 1.25 * d else d, zeroed=False, dtype=np.int16)[:m]
+    width += 32 * (width % 256 == 0 and outputs > 1)  # read again, such rows collide in the cache
+    width = width if width <= 1.25 * d else d
+    return padded(m + TRIP_ROWS, width, zeroed=False, dtype=np.int16)[:m]
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,8 @@ class RoundedDesign(Design):
         return self._new_ledger()
 
     def subset(self, rows: Array) -> Self:
-        matrix = self.matrix.take(rows, 0, integer_rows(len(rows), self.shape[1]), mode="clip")
+        matrix = integer_rows(len(rows), self.shape[1], self.outputs)
+        self.matrix.take(rows, 0, matrix, mode="clip")
         return replace(self, matrix=matrix, units=self.units.take(rows), outliers=rows[:0])
 
     def product_cost(self, outputs: int) -> float:
@@ -62,14 +65,14 @@ class RoundedDesign(Design):
 
     def scores(self, weights: Array, out: Array | None = None) -> Array:
         out = np.empty((len(weights), self.shape[0]), f32) if out is None else out
-        _scores(out, weights, *self._parts, *self._for_scores)
+        _scores(out, weights, *self.parts, *self._for_scores)
         return out
 
     def pull_back(self, per_row: Array, classes: Array | None = None) -> Array:
         ledger = self._new_ledger() if classes is None else self.ledger
         classes = np.arange(len(per_row)) if classes is None else classes
         out = np.empty((len(classes), 1 + self.shape[1]))
-        _pull_back(out, per_row, classes, *ledger, *self._parts, *self._for_pull)
+        _pull_back(out, per_row, classes, *ledger, *self.parts, *self._for_pull)
         return out
 
     def _new_ledger(self) -> Ledger:
@@ -77,13 +80,13 @@ class RoundedDesign(Design):
         return Ledger(np.zeros((k, m), f32), np.zeros((k, d)), np.zeros(k))
 
     @cached_property
-    def _parts(self) -> tuple[Array, Array, Array, bool]:
+    def parts(self) -> tuple[Array, Array, Array, bool]:
         return self.matrix, self.units, self.columns.offset, self.columns.intercept
 
     @cached_property
     def _for_scores(self) -> tuple[Array, Array]:
         most, width = max(self.outputs, PROBES), whole_vectors(self.shape[1], np.int16)
-        return padded(most, width, dtype=np.int16), np.zeros((3, max(most, 2 * LANES)), f32)
+        return padded(most, width, dtype=np.int16), np.zeros((4, max(most, 2 * LANES)), f32)
 
     @cached_property
     def _for_pull(self) -> tuple[Array, ...]:
@@ -103,22 +106,29 @@ def _scores(
     thin: Array,
     spare: Array,
 ) -> None:
-    grains, zeros = spare[0], spare[1]
+    grains, biases, zeros = spare[0], spare[1], spare[2]
     for k in range(len(out)):
-        grains[k] = _round_weights(thin[k], weights[k, 1:], spare[2, : 2 * LANES])
+        grains[k], biases[k] = round_weights(thin[k], weights[k], offset, intercept, spare[3])
     times_transpose(out, thin[: len(out)], zeros, X)
     for k in range(len(out)):
-        bias, grain = f32(intercept * weights[k, 0] - dot(offset, weights[k, 1:])), grains[k]
-        for i in range(len(units)):
-            out[k, i] = out[k, i] * units[i] * grain + bias
+        unscale_scores(out[k], out[k], units, grains[k], biases[k])
 
 
 @step
-def _round_weights(out: Array, weights: Array, lanes: Array) -> float:
-    """Round `weights` to `out` times the grain, which is returned.
+def unscale_scores(out: Array, whole: Array, units: Array, grain: float, bias: float) -> None:
+    for i in range(len(units)):
+        out[i] = whole[i] * units[i] * grain + bias
+
+
+@step
+def round_weights(
+    out: Array, layer: Array, offset: Array, intercept: bool, spare: Array
+) -> tuple[float, float]:
+    """Round one class's coefficients to `out` times a grain. Returns that, and the scores' bias.
 
     Two of the `lanes` share an int32, so the sizes in each may add up to TOP.
     """
+    weights, lanes = layer[1:], spare[: 2 * LANES]
     lanes.fill(0)
     for start in range(0, len(weights), len(lanes)):
         part = weights[start : start + len(lanes)]
@@ -133,7 +143,7 @@ def _round_weights(out: Array, weights: Array, lanes: Array) -> float:
     for j in range(len(weights)):
         whole = np.rint(weights[j] * inverse)
         out[j], weights[j] = np.int32(whole), whole * grain
-    return grain
+    return grain, f32(intercept * layer[0] - dot(offset, weights))
 
 
 @kernel

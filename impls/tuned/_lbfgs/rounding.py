@@ -28,10 +28,12 @@ def suits_rounding(X: Array, seen: Survey, tol: float) -> bool:
     return _RANGE[0] < seen.peak < _RANGE[1] and blur < tol
 
 
-def rounded_copy(X: Array, shift: Array, moments: list[Array]) -> tuple[Array, Array] | None:
+def rounded_copy(
+    X: Array, shift: Array, moments: list[Array], outputs: int
+) -> tuple[Array, Array] | None:
     """The matrix and its units, or None if a value is out of range. All peaks get the highest."""
     m, d = X.shape
-    matrix, units = integer_rows(m, d), np.empty(m, f32)
+    matrix, units = integer_rows(m, d, outputs), np.empty(m, f32)
     height = min(m, 4 if d > 128 else 8 if d > 64 else 16)  # rows that share a unit
     _round_all(matrix, units, X, shift, dither_for(d), padded(3 + height, staggered(d)), *moments)
     return (matrix, units) if moments[2][0] < _RANGE[1] else None

@@ -1,5 +1,6 @@
-"""Fair samples of the rows, which need no random numbers."""
+"""Fair samples of the rows, and random directions, from numbers that serve every fit."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from .design import Design
 from .floats import FloatDesign
 
 _BLOCK_ITEMS = 2**20
+_NORMALS = np.random.default_rng(0).standard_normal(65_537, np.float32)  # a prime count
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,12 @@ def lottery(count: int) -> Array:
     tickets = np.arange(count, dtype=np.uint32)
     tickets *= np.uint32(GOLDEN)
     return np.multiply(tickets, 2.0**-32, dtype=np.float32)
+
+
+def normals(*shape: int) -> Array:
+    """Standard normal float32 numbers, the same at every call. They must not be changed."""
+    size = math.prod(shape)
+    return (_NORMALS[:size] if size <= len(_NORMALS) else np.resize(_NORMALS, size)).reshape(shape)
 
 
 def draw(importance: Array, wanted: int, tickets: Array) -> tuple[Array, Array]:

@@ -61,7 +61,7 @@ class Schedule:
             return None
         if self.other:
             raise HandOver
-        plan = self._plan(point, estimate, gap)
+        plan = self._plan(point, estimate, gap, lacks_proof)
         self.price = self._cost(plan) / self.step_cost + bool(self.built)
         if not self._pays(self.price, after, excess):
             return None
@@ -84,13 +84,13 @@ class Schedule:
             return True
         return not math.log(earlier / now) / span * (price + after) > math.log(excess)
 
-    def _plan(self, point: Point, estimate: float, gap: Array) -> Plan:
+    def _plan(self, point: Point, estimate: float, gap: Array, for_proof: bool) -> Plan:
         (m, d), built, mass = self.design.shape, self.built, point.mass.sum()
         # Far from the optimum the margins have still to grow, and the curvature to fade.
         lasting = float(max(_LEAST_LASTING, 1 / (1 + _FADING * estimate / mass)))
         least = WEAK * point.ridge[-1] * len(gap) / (2**built * lasting * mass)
         features = self._strongest(least) if built < 4 else np.arange(d)
-        plenty = min(_ROW_SHARE * m, _ROWS_PER_FEATURE * (1 + len(features)))
+        plenty = 0 if for_proof else min(_ROW_SHARE * m, _ROWS_PER_FEATURE * (1 + len(features)))
         enough = (_LATER_ROWS if built else _FIRST_ROWS) * len(features)
         rows = _GROWTH**built * max(plenty, enough, _LEAST_ROWS)
         kept = (len(features) == self.features) & (gap < _MINOR * gap.max())

@@ -1,0 +1,128 @@
+"""A step of one class with one read of the int16 copy, in place of two.
+
+A short step of length t changes the residuals by about -t·curvature ∘ change. That forecast, with
+what the ledger still owes, is multiplied in the same read that gives `change`. After the line
+search the ledger takes the multiple of it that fits best. What is left over waits for the next
+step if it is small, so meanwhile the gradient is that of slightly different residuals.
+"""
+
+import math
+from typing import Self
+
+import numpy as np
+
+from fitbench import Array
+
+from .._kernels import kernel
+from .._kernels.products import padded, whole_vectors
+from .._kernels.round_trip import TRIP_ROWS, round_trip
+from .design import Design, unfold_offset
+from .loss import Point
+from .rounded import RoundedDesign, round_weights, unscale_scores
+
+f32 = np.float32
+_NARROW = 80  # with fewer features, the sweeps over the rows cost what the second read would
+_LEFT_OVER = 0.01  # of the squares owed; with more, a fit takes more steps
+_ROWS_IN_FLOAT32 = 64 * TRIP_ROWS
+
+
+class Forecast:
+    def __init__(self, design: RoundedDesign) -> None:
+        m, d = design.shape
+        width = whole_vectors(d, np.int16)
+        self.design = design
+        self.own = np.empty(m, f32), np.empty(d)  # the forecast, and its product
+        spare = padded(4, max(width, _ROWS_IN_FLOAT32), zeroed=False)
+        thin = padded(width + TRIP_ROWS, dtype=np.int16)
+        self.spare = spare, thin[:width], thin[width:].view(np.int32)
+
+    @classmethod
+    def of(cls, design: Design) -> Self | None:
+        """None unless it pays. More classes keep the processor busy, so reads matter less."""
+        if not isinstance(design, RoundedDesign) or design.outputs > 1 or len(design.outliers):
+            return None
+        return cls(design) if _NARROW <= design.shape[1] <= design.shape[0] else None
+
+    def scores(self, point: Point, steps: Array, change: Array) -> None:
+        """Like the design's."""
+        rows = point.residual, point.curvature, self.design.ledger.paid
+        _forecast(change, steps, *rows, *self.design.parts, *self.own, *self.spare)
+
+    def pull_back(self, point: Point, classes: Array) -> tuple[Array, float]:
+        """Like the design's; and the most that what is left over adds to the gap's square root."""
+        design, out = self.design, np.empty_like(point.weights)
+        rows = point.residual, point.curvature
+        unpaid = _redeem(out, *rows, *design.ledger, *design.parts[1:], *self.own)
+        return (out, unpaid) if unpaid >= 0 else (design.pull_back(point.residual, classes), 0.0)
+
+
+@kernel
+def _forecast(
+    change: Array,
+    steps: Array,
+    residual: Array,
+    curvature: Array,
+    paid: Array,
+    X: Array,
+    units: Array,
+    offset: Array,
+    intercept: bool,
+    forecast: Array,
+    product: Array,
+    spare: Array,
+    thin: Array,
+    pairs: Array,
+) -> None:
+    grain, bias = round_weights(thin, steps[0], offset, intercept, spare[0])
+    product.fill(0)
+    for start in range(0, len(X), _ROWS_IN_FLOAT32):
+        rows = slice(start, start + _ROWS_IN_FLOAT32)
+        unit, now, bend, past = units[rows], residual[0, rows], curvature[0, rows], paid[0, rows]
+        for i in range(len(unit)):
+            spare[1, i] = (now[i] - bend[i] * bias) * unit[i] - past[i]
+            spare[2, i] = -bend[i] * unit[i] * (unit[i] * grain)
+        for row in (1, 2):
+            spare[row, len(unit) : _ROWS_IN_FLOAT32].fill(0)
+        round_trip(spare[3], spare, pairs, thin, X[rows])
+        unscale_scores(change[0, rows], spare[0], unit, grain, bias)
+        out = forecast[rows]
+        for i in range(len(unit)):
+            out[i] = spare[1, i]
+        for j in range(len(product)):
+            product[j] += spare[3, j]
+
+
+@kernel
+def _redeem(
+    out: Array,
+    residual: Array,
+    curvature: Array,
+    paid: Array,
+    totals: Array,
+    doubt: Array,
+    units: Array,
+    offset: Array,
+    intercept: bool,
+    forecast: Array,
+    product: Array,
+) -> float:
+    """If too much would be left over, it changes nothing and returns -1."""
+    owed_2 = both = forecast_2 = f32(0)
+    for i in range(len(units)):
+        inverse = f32(1) / units[i]
+        owed, foreseen = residual[0, i] - paid[0, i] * inverse, forecast[i] * inverse
+        owed_2, both = owed_2 + owed * owed, both + owed * foreseen
+        forecast_2 += foreseen * foreseen
+    length = both / forecast_2
+    if not owed_2 - length * both < _LEFT_OVER * owed_2:
+        return -1
+    unpaid = f32(0)
+    for i in range(len(units)):
+        paid[0, i] += length * forecast[i]
+        forecast[i] = paid[0, i] / units[i]  # the residuals that the gradient stands for
+        unpaid += (residual[0, i] - forecast[i]) ** 2 / curvature[0, i]
+    for j in range(len(product)):
+        totals[0, j] += length * product[j]
+    doubt[0] = 0
+    unfold_offset(out[0], totals[0], forecast, offset, intercept)
+    return math.sqrt(unpaid / 2)
