@@ -29,15 +29,16 @@ def swap_block(
     scale: Any,
     turn: Any,
     coming: Any,
+    written: Any,
 ) -> Any:
     """Write floor(waiting·scale + dither) to `out`, and X - shift to `waiting` in its place.
 
     turn: the first row of `out`, and the count of rows. Each row moves the dither on, round 1.
     X has LANES or more columns, the last LANES of which go to the last vector of `waiting` and
     `moments`. moments[0] and [1] take on the sums and squares, and [2, 0] gets the largest size.
-    It fetches once for each cache line of X.
+    It fetches from `coming` for each cache line of X, and from `written` for each of `out`.
     """
-    kinds = out, waiting, moments, X, shift, dither, types.float32, _TURN, COMING
+    kinds = out, waiting, moments, X, shift, dither, types.float32, _TURN, COMING, COMING
     return written_by(_swap_block, *kinds)
 
 
@@ -52,8 +53,9 @@ def _swap_block(
     scale: Any,
     turn: Any,
     coming: Any,
+    written: Any,
 ) -> None:
-    builder, fetch = code.builder, code.fetcher(coming)
+    builder, fetch, fetch_out = code.builder, code.fetcher(coming), code.fetcher(written)
     first, count = code.unpack(turn)
     sums, squares, peak, noise = *(code.zero(waiting) for _ in range(3)), code.zero(out)
 
@@ -84,6 +86,8 @@ def _swap_block(
         less = shift.vector(column, lanes=LANES)
         for i, total in enumerate((sums, squares)):
             builder.store(moments.vector(i, slot), total)
+        with code.loop(count, 32 // LANES):
+            fetch_out()
         builder.store(fixed(dither.vector(column), one), noise)
         for row in code.unrolled(count, 4):
             give(row, slot, column)

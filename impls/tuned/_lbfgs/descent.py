@@ -15,6 +15,7 @@ from fitbench import Array
 from ..logistic_goal import Goal
 from .blur import blur_of
 from .design import Design
+from .floor import gap_above_floor
 from .forecast import Forecast
 from .gap import gap_bound
 from .hessian import HandOver, Hessians, Plan, first_diagonal
@@ -61,7 +62,7 @@ class Descent:
             if estimate <= near or not goal.l2:
                 near = allowed = goal.allowance(point.objective())
             if (estimate <= allowed or not goal.l2) and (goal.certain or step < 2):
-                gap, bound = self._bounds(design, allowed)
+                gap, bound = self._bounds(design, schedule, estimate, allowed)
             else:
                 gap, bound = slack * memory.estimates, slack * estimate
 
@@ -77,10 +78,15 @@ class Descent:
                 unpaid = self._step(design, forecast, changed, change[: len(changed)])
         return False
 
-    def _bounds(self, design: Design, allowed: float) -> tuple[Array, float]:
+    def _bounds(
+        self, design: Design, schedule: Schedule, estimate: float, allowed: float
+    ) -> tuple[Array, float]:
         """On each class's gap for the design, and on the whole gap for X."""
         gap = gap_bound(design, self.point, self.memory, self.hessians, allowed)
         bound = float(gap.sum())
+        if rows := schedule.rows_for_floor(self.point, estimate, bound, allowed):
+            shown = gap_above_floor(design, self.point, self.memory.gradient, rows, allowed)
+            bound, schedule.hopes_for_floor = min(bound, shown), shown < bound
         if bound <= allowed and self.goal.certain:
             most = _BLUR * self.goal.tol * self.point.objective()
             if not (blur := blur_of(design, self.point, self.memory, self.hessians, most)) <= most:

@@ -30,11 +30,11 @@ class Forecast:
     def __init__(self, design: RoundedDesign) -> None:
         m, d = design.shape
         width = whole_vectors(d, np.int16)
-        self.design = design
-        self.own = np.empty(m, f32), np.empty(d)  # the forecast, and its product
         spare = padded(4, max(width, _ROWS_IN_FLOAT32), zeroed=False)
         thin = padded(width + TRIP_ROWS, dtype=np.int16)
-        self.spare = spare, thin[:width], thin[width:].view(np.int32)
+        # The forecast, its product, and scratch.
+        self.room = np.empty(m, f32), np.empty(d), spare, thin[:width], thin[width:].view(np.int32)
+        self.design = design
 
     @classmethod
     def of(cls, design: Design) -> Self | None:
@@ -45,21 +45,21 @@ class Forecast:
 
     def scores(self, point: Point, steps: Array, change: Array) -> None:
         """Like the design's."""
-        rows = point.residual, point.curvature, self.design.ledger.paid
-        _forecast(change, steps, *rows, *self.design.parts, *self.own, *self.spare)
+        rows = point.residual[0], point.curvature[0], self.design.ledger.paid[0]
+        foresee(change[0], steps[0], *rows, *self.design.parts, *self.room)
 
     def pull_back(self, point: Point, classes: Array) -> tuple[Array, float]:
         """Like the design's; and the most that what is left over adds to the gap's square root."""
         design, out = self.design, np.empty_like(point.weights)
         rows = point.residual, point.curvature
-        unpaid = _redeem(out, *rows, *design.ledger, *design.parts[1:], *self.own)
+        unpaid = _redeem(out, *rows, *design.ledger, *design.parts[1:], *self.room[:2])
         return (out, unpaid) if unpaid >= 0 else (design.pull_back(point.residual, classes), 0.0)
 
 
 @kernel
-def _forecast(
+def foresee(
     change: Array,
-    steps: Array,
+    step: Array,
     residual: Array,
     curvature: Array,
     paid: Array,
@@ -73,18 +73,19 @@ def _forecast(
     thin: Array,
     pairs: Array,
 ) -> None:
-    grain, bias = round_weights(thin, steps[0], offset, intercept, spare[0])
+    """change = A·step; forecast = (residual - curvature ∘ change) ∘ units - paid; and its product."""
+    grain, bias = round_weights(thin, step, offset, intercept, spare[0])
     product.fill(0)
     for start in range(0, len(X), _ROWS_IN_FLOAT32):
         rows = slice(start, start + _ROWS_IN_FLOAT32)
-        unit, now, bend, past = units[rows], residual[0, rows], curvature[0, rows], paid[0, rows]
+        unit, now, bend, past = units[rows], residual[rows], curvature[rows], paid[rows]
         for i in range(len(unit)):
             spare[1, i] = (now[i] - bend[i] * bias) * unit[i] - past[i]
             spare[2, i] = -bend[i] * unit[i] * (unit[i] * grain)
-        for row in (1, 2):
-            spare[row, len(unit) : _ROWS_IN_FLOAT32].fill(0)
+        spare[1, len(unit) : len(unit) + TRIP_ROWS].fill(0)
+        spare[2, len(unit) : len(unit) + TRIP_ROWS].fill(0)
         round_trip(spare[3], spare, pairs, thin, X[rows])
-        unscale_scores(change[0, rows], spare[0], unit, grain, bias)
+        unscale_scores(change[rows], spare[0], unit, grain, bias)
         out = forecast[rows]
         for i in range(len(unit)):
             out[i] = spare[1, i]

@@ -48,7 +48,7 @@ def first_diagonal(design: Design, point: Point) -> Array:
     """
     variance = design.columns.variance
     typical = np.sort(variance)[3 * len(variance) // 4] or variance.max() or 1.0
-    return _inverse_diagonal(np.maximum(variance / 4, typical), point)
+    return inverse_diagonal(np.maximum(variance / 4, typical), point)
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Hessians:
                 sampled[k] = point.curvature[k]
                 sample = Sample(design, np.arange(len(tickets)), sampled[k], plan.features)
                 U[k, :, : len(columns)] = factor_of_any_rank(sample, ridge)
-        diagonal = _inverse_diagonal(design.columns.variance * plan.lasting, point)
+        diagonal = inverse_diagonal(design.columns.variance * plan.lasting, point)
         return cls(diagonal, columns, U, sampled)
 
     def apply(self, vectors: Array, classes: Array) -> None:
@@ -123,8 +123,18 @@ class Hessians:
         return tuple(np.zeros((2, self.U.shape[2]), self.U.dtype))
 
 
-def _inverse_diagonal(variance: Array, point: Point) -> Array:
-    return 1 / (point.mass[:, None] * np.concatenate([[1], variance]) + point.ridge)
+def inverse_diagonal(variance: Array, point: Point) -> Array:
+    """(k, 1 + d): of H, were the curvature even."""
+    _invert(out := np.empty(point.weights.shape), variance, point.mass, point.ridge)
+    return out
+
+
+@kernel
+def _invert(out: Array, variance: Array, mass: Array, ridge: Array) -> None:
+    for k in range(len(out)):
+        out[k, 0] = 1 / (mass[k] + ridge[0])
+        for j in range(len(variance)):
+            out[k, 1 + j] = 1 / (mass[k] * variance[j] + ridge[1 + j])
 
 
 @kernel

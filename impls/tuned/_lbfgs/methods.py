@@ -21,6 +21,7 @@ from .floats import DoubleDesign
 from .loss import Point
 from .rounded import RoundedDesign
 from .sampling import lottery
+from .survey import looks_independent
 from .wide import RowSpace
 
 _WARM_SHARE = 1 / 8  # of the rows, in the fit that starts a tall problem
@@ -31,7 +32,8 @@ Fit = Callable[[Array, Array, Goal], tuple[Array, Array]]
 def fit(X: Array, signs: Array, goal: Goal, refit: Fit) -> tuple[Array, Array]:
     """The coefficients and the intercepts. `refit` takes wide data once it is made narrow."""
     design, wide = fastest_copy(X, len(signs), goal), X.shape[1] > len(X)
-    descent, arrived = _descend(design, signs, goal, other=RowSpace.cost(*X.shape) if wide else 0)
+    guess = _fit_to_sample(design, signs, goal) if _needs_head_start(X, design, signs) else None
+    descent, arrived = _descend(design, signs, goal, guess, RowSpace.cost(*X.shape) if wide else 0)
     if not arrived and not wide and isinstance(design, RoundedDesign):
         del design
         arrived = descent.resume(design := fastest_copy(X, len(signs), goal, may_round=False))
@@ -40,7 +42,7 @@ def fit(X: Array, signs: Array, goal: Goal, refit: Fit) -> tuple[Array, Array]:
         if wide:
             return _fit_in_row_space(design, signs, goal, refit)
         del descent
-        descent, arrived = _descend(design, signs, goal, guess=guess)
+        descent, arrived = _descend(design, signs, goal, guess)
     if not arrived:  # float32 may have led it astray
         descent = _descend(design, signs, goal)[0]
     return goal.layer(descent.point.weights, design.columns.centre)
@@ -61,35 +63,47 @@ def _fit_in_row_space(design: Design, signs: Array, goal: Goal, refit: Fit) -> t
 
 
 def _descend(
-    design: Design, signs: Array, goal: Goal, other: float = 0, guess: Array | None = None
+    design: Design, signs: Array, goal: Goal, guess: Array | None = None, other: float = 0
 ) -> tuple[Descent, bool]:
-    """L-BFGS from `guess`, or from the fit to a share of the rows, if that beats zero weights.
+    """L-BFGS, from `guess` if that beats zero weights.
 
     other: the cost of another method, to which it hands over if that would be quicker.
     """
     m, d = design.shape
-    weights, ridge = base_rates(signs, d, goal.intercept), goal.ridge(d)
-    if guess is None:
-        guess = _fit_to_sample(design, signs, goal, log_odds=weights[:, 0])
+    ridge = goal.ridge(d)
     if guess is not None:
         descent = Descent(Point(guess, design.scores(guess), signs, ridge), goal)
         if descent.point.objective() < signs.size * math.log(2):
             return descent, descent.run(design, warm=True)
+    weights = base_rates(signs, d, goal.intercept)
     scores = weights[:, :1].astype(design.dtype).repeat(m, axis=1)
     descent = Descent(Point(weights, scores, signs, ridge), goal)
     return descent, descent.run(design, warm=False, other=other)
 
 
-def _fit_to_sample(design: Design, signs: Array, goal: Goal, log_odds: Array) -> Array | None:
-    """Rough weights for a large problem in which even the rarest class has plenty of rows."""
+def _needs_head_start(X: Array, design: Design, signs: Array) -> bool:
+    """With two classes and independent features, a step on all rows gains more than a sample."""
+    return _is_large(design, signs) and not (
+        len(signs) == 1 and looks_independent(X, design.columns.centre)
+    )
+
+
+def _is_large(design: Design, signs: Array) -> bool:
+    """Whether a sample would still have plenty of rows, even of the rarest class."""
     m, d = design.shape
-    if len(signs) * m * (d + 20) <= 2e6:
-        return None
-    rarest = m / (1 + np.exp(np.abs(log_odds).max()))
-    if _WARM_SHARE * rarest <= 5 * d:
-        return None
+    if len(signs) * m * (d + 20) <= 2e6 or _WARM_SHARE * m <= 10 * d:
+        return False
+    rarest = (m - np.abs(signs.sum(axis=1)).max()) / 2
+    return bool(_WARM_SHARE * rarest > 5 * d)
+
+
+def _fit_to_sample(design: Design, signs: Array, goal: Goal) -> Array | None:
+    """Rough weights, from a share of the rows."""
+    m, d = design.shape
     rows = np.flatnonzero(lottery(m) < _WARM_SHARE)
     # A sample's optimum is itself about d / rows from the whole's, so stop near that.
     rough = Goal(goal.l2 * _WARM_SHARE, goal.intercept, d / len(rows), certain=False)
-    descent, arrived = _descend(design.subset(rows), signs.take(rows, axis=1), rough)
+    design, signs = design.subset(rows), signs.take(rows, axis=1)
+    guess = _fit_to_sample(design, signs, rough) if _is_large(design, signs) else None
+    descent, arrived = _descend(design, signs, rough, guess)
     return descent.point.weights if arrived else None

@@ -7,7 +7,7 @@ from fitbench import Array
 from .._kernels import kernel
 from .._kernels.casts import swap_block
 from .._kernels.dither import dither_for, dither_start
-from .._kernels.products import address, padded, staggered
+from .._kernels.products import FAR_BYTES, address, padded, staggered
 from .._kernels.vectors import LANES, MULTIPLIES_PAIRS
 from .rounded import TINY, TOP, integer_rows
 from .survey import Survey
@@ -15,7 +15,8 @@ from .survey import Survey
 f32 = np.float32
 _NARROW = 16  # fewer features would not fill a vector
 _RANGE = 1e-20, 1e20  # of the rows' largest squares, within which float32 can sum them
-_AHEAD_BYTES = 2**13
+_NEAR_BYTES = 2**13  # fetched ahead; more would crowd the nearest cache
+_FRESH_BYTES = 2**25  # a larger array is zeroed as it is first touched, so needs no fetching
 _ROWS_IN_FLOAT32 = 256  # of the moments
 
 
@@ -55,13 +56,16 @@ def _round_all(
     moments, waiting, highest, unit = spare[:3], spare[3:], f32(0), f32(1)
     sums.fill(0)  # another copy may have given up
     squares.fill(0)
+    ahead, written = len(waiting) * X.strides[0], len(waiting) * out.strides[0]
+    ahead = ahead + _NEAR_BYTES // 2 if X.nbytes > FAR_BYTES else min(ahead, _NEAR_BYTES)
+    pace = 64 * (out.nbytes < _FRESH_BYTES)
     # Only the first block may be short. The rows that it writes beyond its own are soon replaced.
     last, start, stop = 0, 0, 1 + (m - 1) % len(waiting)
     while True:
         block = X[start:] if start < m else X  # the last sweep only has to write
         noise, turn = dither[dither_start(start // len(waiting)) :], (last, stop - start)
-        coming = address(block) + min(len(waiting) * X.strides[0], _AHEAD_BYTES), 64
-        swap_block(out, waiting, moments, block, shift, noise, f32(1) / unit, turn, coming)
+        fetches = (address(block) + ahead, 64), (address(out[start:]) + written, pace)
+        swap_block(out, waiting, moments, block, shift, noise, f32(1) / unit, turn, *fetches)
         if start == m:
             break
         highest, unit = max(highest, moments[2, 0]), moments[2, 0] * f32(1 / TOP) + TINY

@@ -11,10 +11,12 @@ from fitbench import Array
 
 from .._kernels.products import whole_vectors
 from .design import Design
+from .floor import can_show_floor, rows_for, steps_for
 from .hessian import HandOver, Plan
 from .loss import Point
 
 BOUND_SLACK = 10  # the usual ratio of the bound on the gap to its estimate
+_FLOOR_SLACK = 100  # the same, where floor.py gives the bound
 WEAK = 0.35  # a feature is weak if its curvature is under this many times the penalty
 _PATIENCE = 0.5  # steps to wait, for each step that Hessians cost: later ones are nearer the last
 _STEPS_AFTER = 5  # that a fit still takes with new Hessians
@@ -45,6 +47,18 @@ class Schedule:
         self.price = other / self.step_cost
         self.built, self.features = 0, -1  # how many Hessians, and of how many features the last
         self.estimates: list[float] = []  # of the gap, at each step since
+        self.hopes_for_floor = can_show_floor(design)
+
+    def rows_for_floor(self, point: Point, estimate: float, bound: float, allowed: float) -> int:
+        """The rows with which to show a floor now, or 0 where more steps would cost less."""
+        if not (self.hopes_for_floor and bound > allowed > estimate):
+            return 0
+        if not (rows := rows_for(self.design, estimate, allowed)):
+            return 0
+        price, fewest = self._floor_price(rows), rows_for(self.design, 0, allowed)
+        if price > 1 + self._floor_price(fewest):
+            return 0
+        return rows if not point.ridge[-1] or self._pays(price, 0, bound / allowed) else 0
 
     def due(
         self, point: Point, estimate: float, gap: Array, bound: float, allowed: float
@@ -54,7 +68,10 @@ class Schedule:
         # Once only the proof is lacking, Hessians end the fit. Without a penalty, nothing else can.
         lacks_proof = not self.built and BOUND_SLACK * estimate <= allowed
         after, excess = 1 if lacks_proof else _STEPS_AFTER, math.inf
-        if allowed > 0 and (point.ridge[-1] or not lacks_proof):
+        if allowed > 0 and self.hopes_for_floor:
+            excess = min(max(bound, BOUND_SLACK * estimate), _FLOOR_SLACK * estimate) / allowed
+            excess = max(excess, BOUND_SLACK)
+        elif allowed > 0 and (point.ridge[-1] or not lacks_proof):
             excess = max(bound, BOUND_SLACK * estimate) / allowed
         # Even a plan costs time, so none is made while the last one's price is far from due.
         if not self._pays(0.8 * self.price, after, excess):
@@ -68,7 +85,7 @@ class Schedule:
         if self.built == _MAX_HESSIANS[self.design.dtype.itemsize]:
             raise HandOver
         self.built, self.features = self.built + 1, len(plan.features)
-        self.price, self.estimates = self.price / 2, []
+        self.price, self.estimates, self.hopes_for_floor = self.price / 2, [], False
         return plan
 
     def _pays(self, price: float, after: float, excess: float) -> bool:
@@ -103,6 +120,11 @@ class Schedule:
         if count > 0.9 * len(variance):
             return np.arange(len(variance))
         return np.sort(variance.argpartition(-count)[-count:])
+
+    def _floor_price(self, rows: int) -> float:
+        m, d = self.design.shape
+        reads = steps_for(rows, d) * rows / m
+        return (reads * (self.step_cost - _STEP_OVERHEAD) + _STEP_OVERHEAD) / self.step_cost
 
     def _cost(self, plan: Plan) -> float:
         """The sampling, the Gram matrices and their factors."""
