@@ -24,24 +24,24 @@ def is_small(m: int, d: int, classes: int) -> bool:
 def newton(X: Array, signs: Array, goal: Goal) -> tuple[Array, Array] | None:
     """The coefficients and the intercepts; None if they do not meet the goal."""
     m, d = X.shape
-    # Measured from one row, a constant column is exactly zero.
-    centre = (X[0] + np.full(m, 1 / m) @ (X - X[0])) * goal.intercept
     columns = np.empty((1 + d, m))  # Aᵀ
-    columns[0] = goal.intercept
-    np.subtract(X.T, centre[:, None], out=columns[1:])
-    signs, ridge = signs.astype(np.float64), goal.ridge(d)
+    columns[0], columns[1:] = goal.intercept, X.T
+    centre = _centre(columns[1:]) if goal.intercept else np.zeros(d)
+    against, ridge = np.negative(signs, dtype=np.float64), goal.ridge(d)
     penalty = np.diag(ridge)
     # The Hessian only steers, so float32 will do for it until its pivots say otherwise.
     rough = _both_ways(columns, np.float32 if columns.size * d > 1e5 else np.float64)
 
     def evaluate(weights: Array) -> tuple[float, Array, Array]:
-        margins = weights @ columns * signs
-        return _log_loss(margins).sum() + np.vdot(weights * ridge, weights) / 2, weights, margins
+        surprise = weights @ columns * against  # minus the margins
+        odds = np.exp(np.minimum(surprise, 40))  # beyond that, the loss is the surprise itself
+        loss = np.maximum(np.log1p(odds), surprise, out=surprise).sum()
+        return loss + np.vdot(weights * ridge, weights) / 2, weights, odds
 
-    objective, weights, margins = evaluate(base_rates(signs, d, goal.intercept))
+    objective, weights, odds = evaluate(base_rates(signs, d, goal.intercept))
     for _ in range(_MAX_STEPS):
-        miss = 1 / (1 + np.exp(margins))
-        descent = (signs * miss) @ columns.T - ridge * weights
+        miss = odds / (1 + odds)
+        descent = -((against * miss) @ columns.T + ridge * weights)
         step = _solve(*rough, miss, penalty, descent)
         if step is None and rough[0] is not columns:
             rough = _both_ways(columns, np.float64)
@@ -57,17 +57,18 @@ def newton(X: Array, signs: Array, goal: Goal) -> tuple[Array, Array] | None:
                 return goal.layer(weights + step, centre)
             if 1e6 * decrement <= allowed:  # an outlier's curvature could have hidden the gap
                 return goal.layer(weights, centre)
-        objective, weights, margins = _search(evaluate, weights, step, objective, decrement)
+        objective, weights, odds = _search(evaluate, weights, step, objective, decrement)
         goal.offer(weights, centre)
     return None
 
 
-def _log_loss(margins: Array) -> Array:
-    """log(1 + exp(-margins)), without overflow."""
-    surprise = -margins
-    loss = np.minimum(surprise, 40)
-    np.log1p(np.exp(loss, out=loss), out=loss)
-    return np.maximum(loss, surprise, out=loss)
+def _centre(columns: Array) -> Array:
+    """Take out each one's mean, which is returned. A constant column becomes exactly zero."""
+    first = columns[:, :1].copy()
+    columns -= first
+    mean = columns.sum(axis=1, keepdims=True) / columns.shape[1]
+    columns -= mean
+    return (first + mean)[:, 0]
 
 
 def _both_ways(columns: Array, dtype: type) -> tuple[Array, Array]:

@@ -4,8 +4,8 @@ import numpy as np
 
 from fitbench import Array
 
-from . import kernel, step
-from .loops import dot
+from . import kernel
+from .loops import dot, take_column
 from .products import DEPTH, add_gram, address, gram_pace, padded, staggered, whole_vectors
 from .vectors import prefetch
 
@@ -65,26 +65,14 @@ def _add_dots(total: Array, columns: Array, X: Array, y: Array, shift: Array, le
     for start in range(0, len(X), _NARROW_ROWS):
         count = min(_NARROW_ROWS, len(X) - start)
         t = columns[d, :count]
-        total[d, d + 1] += _take_column(t, y, start, 0, level)
+        total[d, d + 1] += take_column(t, y, start, 0, level)
         total[d + 1, d + 1] += dot(t, t)
         for j in range(d):
             x = columns[j, :count]
-            total[j, d] += _take_column(x, X, start, j, shift[j])
+            total[j, d] += take_column(x, X, start, j, shift[j])
             total[j, d + 1] += dot(x, t)
             for i in range(j + 1):
                 total[i, j] += dot(x, columns[i])
-
-
-@step
-def _take_column(out: Array, X: Array, start: int, column: int, less: float) -> float:
-    """out = X[start:, column] - less. Returns its sum, and fetches a share of a later block."""
-    for ahead in range(0, len(out), 8):
-        prefetch(X, start + 2 * len(out), column * len(out) + ahead)
-    total, block = 0.0, X[start:]
-    for i in range(len(out)):
-        out[i] = value = block[i, column] - less
-        total += value
-    return total
 
 
 @kernel

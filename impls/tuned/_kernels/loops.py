@@ -5,6 +5,7 @@ import numpy as np
 from fitbench import Array
 
 from . import step
+from .vectors import prefetch
 
 
 @step
@@ -19,6 +20,18 @@ def dot(a: Array, b: Array) -> float:
 def add_multiple(out: Array, factor: float, vector: Array) -> None:
     for i in range(len(out)):
         out[i] += factor * vector[i]
+
+
+@step
+def take_column(out: Array, X: Array, start: int, column: int, less: float) -> float:
+    """out = X[start:, column] - less. Returns its sum, and fetches a share of a later block."""
+    for ahead in range(0, len(out), 8):
+        prefetch(X, start + 2 * len(out), column * len(out) + ahead)
+    total, block = 0.0, X[start:]
+    for i in range(len(out)):
+        out[i] = value = block[i, column] - less
+        total += value
+    return total
 
 
 @step

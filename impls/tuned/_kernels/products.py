@@ -29,9 +29,7 @@ def padded(*shape: int, zeroed: bool = True, dtype: type = np.float32) -> Array:
     """An array that starts on a cache line, and is followed by a vector of zeros."""
     size = math.prod(shape)
     raw: Array = (np.zeros if zeroed else np.empty)(size + 4 * _CACHE_LINE, dtype)
-    start = _first_on_a_line(raw)
-    raw[start + size :] = 0
-    return raw[start : start + size].reshape(shape)
+    return np.ndarray(shape, dtype, raw, _make_room(raw, size))
 
 
 def staggered(width: int) -> int:
@@ -40,8 +38,11 @@ def staggered(width: int) -> int:
 
 
 @kernel
-def _first_on_a_line(raw: Array) -> int:
-    return -address(raw) % (4 * _CACHE_LINE) // raw.itemsize
+def _make_room(raw: Array, size: int) -> int:
+    """Zero what follows `size` items from the first cache line, whose offset is returned."""
+    offset = -address(raw) % (4 * _CACHE_LINE)
+    raw[offset // raw.itemsize + size :].fill(0)
+    return offset
 
 
 @kernel

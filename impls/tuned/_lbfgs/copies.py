@@ -16,6 +16,7 @@ from ..logistic_goal import Goal
 from .columns import describe
 from .design import READ_COST, SPARSE_COST, Design
 from .floats import DenseDesign, DoubleDesign, SparseDesign
+from .narrow import NarrowDesign, narrow_copy, suits_columns
 from .rounded import RoundedDesign
 from .rounding import rounded_copy, suits_rounding
 from .survey import survey
@@ -33,6 +34,8 @@ def fastest_copy(X: Array, outputs: int, goal: Goal, may_round: bool = True) -> 
 
     if (sparse := _sparse_copy(X, shift, moments, outputs, seen.density)) is not None:
         return SparseDesign(sparse, *describe(X, shift, moments, goal))
+    if suits_columns(d, outputs):
+        return NarrowDesign(narrow_copy(X, shift, moments), *describe(X, shift, moments, goal))
     may_round = may_round and suits_rounding(X, seen, goal.tol)
     if may_round and (rounded := rounded_copy(X, shift, moments, outputs)):
         return RoundedDesign(rounded[0], *describe(X, shift, moments, goal), rounded[1], outputs)

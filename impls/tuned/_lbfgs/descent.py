@@ -61,7 +61,7 @@ class Descent:
             # The objective and the bound cost time, so they wait until the estimate is near "done".
             if estimate <= near or not goal.l2:
                 near = allowed = goal.allowance(point.objective())
-            if (estimate <= allowed or not goal.l2) and (goal.certain or step < 2):
+            if estimate <= allowed and (goal.certain or step < 2):
                 gap, bound = self._bounds(design, schedule, estimate, allowed)
             else:
                 gap, bound = slack * memory.estimates, slack * estimate

@@ -77,7 +77,7 @@ def _show_floor(
     steps: int,
     product: tuple[Array, ...],
 ) -> bool:
-    """Whether H is over the floor that would make the quadratic gap `gap`. `scales` precondition."""
+    """Whether H is over the floor that makes the quadratic gap `gap`. `scales` precondition."""
     residual, direction, image = vectors[0], vectors[1], vectors[2]
     change, stiff, zeros = per_row[0], per_row[1], per_row[2]
     _, units, offset, intercept, forecast, pull = product[:6]

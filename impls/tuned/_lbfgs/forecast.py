@@ -73,7 +73,8 @@ def foresee(
     thin: Array,
     pairs: Array,
 ) -> None:
-    """change = A·step; forecast = (residual - curvature ∘ change) ∘ units - paid; and its product."""
+    """change = A·step,
+    forecast = (residual - curvature ∘ change) ∘ units - paid; product = forecast·X."""
     grain, bias = round_weights(thin, step, offset, intercept, spare[0])
     product.fill(0)
     for start in range(0, len(X), _ROWS_IN_FLOAT32):

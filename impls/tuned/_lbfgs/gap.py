@@ -44,22 +44,52 @@ def _by_hessians(
     estimate: Array,
     allowed: float,
 ) -> Array:
-    faded = hessians.faded(point)
-    # Curvature that is fading fast, as an outlier's does, has further to fall.
-    to_come = np.exp(faded - 1)
-    left_out = 1 + WEAK * (len(hessians.columns) < gradient.shape[1])
-    slack = SAMPLING * faded * to_come * left_out
-    if not (slack * estimate <= allowed).any():
-        return np.full(len(slack), np.inf)
+    faded, bound = hessians.faded(point), np.empty(len(gradient))
+    slack = SAMPLING * (1 + WEAK * (len(hessians.columns) < gradient.shape[1]))
+    if not _discount(bound, faded, slack, estimate, allowed):
+        return np.full(len(bound), np.inf)
     hessians.apply(newton := gradient.copy(), np.arange(len(gradient)))
-    bound = slack * np.maximum(np.vecdot(gradient, newton) / 2, estimate)
     # It is trusted only if a Newton step would move no margin in the Hessian by much.
-    steady = faded * (np.abs(newton) @ design.columns.peaks) < _STEADY  # which needs no product
-    if len(near := np.flatnonzero((bound <= allowed) & ~steady)):
+    near, facts = np.empty(len(bound), np.intp), (faded, design.columns.peaks, estimate)
+    if len(near := near[: _by_newton(bound, near, gradient, newton, *facts, allowed)]):
         moves = design.scores(newton[near])
         hidden = min(max(allowed / _FAINTEST, _HIDDEN[0]), _HIDDEN[1])
         _distrust(bound, hidden, near, moves, hessians.sampled, point.curvature)
     return bound
+
+
+@kernel
+def _discount(out: Array, faded: Array, slack: float, estimate: Array, allowed: float) -> bool:
+    """By how much each Hessian may overstate. Returns whether any bound can then be `allowed`."""
+    hope = False
+    for k in range(len(out)):
+        # Curvature that is fading fast, as an outlier's does, has further to fall.
+        out[k] = slack * faded[k] * np.exp(faded[k] - 1)
+        hope |= out[k] * estimate[k] <= allowed
+    return hope
+
+
+@kernel
+def _by_newton(
+    bound: Array,
+    unsure: Array,
+    gradient: Array,
+    newton: Array,
+    faded: Array,
+    peaks: Array,
+    estimate: Array,
+    allowed: float,
+) -> int:
+    """Turn the discounts in `bound` into bounds. Lists the classes whose moves need a look."""
+    count = 0
+    for k in range(len(bound)):
+        bound[k] *= np.maximum(dot(gradient[k], newton[k]) / 2, estimate[k])
+        farthest = 0.0
+        for j in range(len(peaks)):
+            farthest += abs(newton[k, j]) * peaks[j]
+        unsure[count] = k
+        count += bound[k] <= allowed and not faded[k] * farthest < _STEADY
+    return count
 
 
 @kernel

@@ -22,7 +22,7 @@ from .._kernels.triangular import solve_lower, solve_upper
 from .design import PROBES, Design
 from .factor import Factoriser, factor_of_any_rank
 from .loss import Point
-from .sampling import Sample, draw, lottery, normals
+from .sampling import Sample, draw, normals
 
 SAMPLING = 4  # by so much a sample may overstate the Hessian
 
@@ -63,7 +63,8 @@ class Hessians:
     @classmethod
     def of(cls, design: Design, point: Point, plan: Plan, old: Self | None) -> Self:
         """Classes outside the plan keep their `old` Hessians, which are used up."""
-        columns = np.append(1 + plan.features, 0)
+        columns = np.zeros(1 + len(plan.features), np.intp)
+        np.add(plan.features, 1, out=columns[:-1])
         importance = old.leverage(design, point, plan) if old else point.curvature
         if len(design.outliers):  # one that stood for many rows would hide the gap
             importance = importance.copy()
@@ -74,20 +75,17 @@ class Hessians:
             shape = len(importance), len(columns), whole_vectors(len(columns))
             U = padded(*shape, zeroed=False) if design.dtype == np.float32 else np.zeros(shape)
             sampled = np.empty_like(importance)
-        tickets, ridge = lottery(design.shape[0]), point.ridge[columns]
+        ridge, wanted = point.ridge.take(columns), plan.rows + len(design.outliers)
         factoriser = Factoriser(design, plan.features, ridge)
-        for k in plan.classes:
-            rows, chances = draw(importance[k], plan.rows + len(design.outliers), tickets)
-            curvature = point.curvature[k].take(rows) * plan.lasting
-            if factoriser.write(Sample(design, rows, curvature / chances, plan.features), U[k]):
-                sampled[k] = 0
-                sampled[k].put(rows, curvature)
-            elif design.dtype == np.float32:
+        for k in plan.classes.tolist():
+            drawn = draw(importance[k], wanted, point.curvature[k], plan.lasting, sampled[k])
+            if factoriser.write(Sample(design, *drawn, plan.features), U[k]):
+                continue
+            if design.dtype == np.float32:
                 raise HandOver
-            else:  # only all the rows can show that a direction has no curvature
-                sampled[k] = point.curvature[k]
-                sample = Sample(design, np.arange(len(tickets)), sampled[k], plan.features)
-                U[k, :, : len(columns)] = factor_of_any_rank(sample, ridge)
+            sampled[k] = point.curvature[k]  # only all rows can show that a direction is flat
+            sample = Sample(design, np.arange(design.shape[0]), sampled[k], plan.features)
+            U[k, :, : len(columns)] = factor_of_any_rank(sample, ridge)
         diagonal = inverse_diagonal(design.columns.variance * plan.lasting, point)
         return cls(diagonal, columns, U, sampled)
 

@@ -20,7 +20,7 @@ from .design import Design
 from .floats import DoubleDesign
 from .loss import Point
 from .rounded import RoundedDesign
-from .sampling import lottery
+from .sampling import evenly
 from .survey import looks_independent
 from .wide import RowSpace
 
@@ -100,7 +100,7 @@ def _is_large(design: Design, signs: Array) -> bool:
 def _fit_to_sample(design: Design, signs: Array, goal: Goal) -> Array | None:
     """Rough weights, from a share of the rows."""
     m, d = design.shape
-    rows = np.flatnonzero(lottery(m) < _WARM_SHARE)
+    rows = evenly(m, _WARM_SHARE)
     # A sample's optimum is itself about d / rows from the whole's, so stop near that.
     rough = Goal(goal.l2 * _WARM_SHARE, goal.intercept, d / len(rows), certain=False)
     design, signs = design.subset(rows), signs.take(rows, axis=1)

@@ -9,11 +9,11 @@ from .._kernels.casts import swap_block
 from .._kernels.dither import dither_for, dither_start
 from .._kernels.products import FAR_BYTES, address, padded, staggered
 from .._kernels.vectors import LANES, MULTIPLIES_PAIRS
+from .narrow import NARROW
 from .rounded import TINY, TOP, integer_rows
 from .survey import Survey
 
 f32 = np.float32
-_NARROW = 16  # fewer features would not fill a vector
 _RANGE = 1e-20, 1e20  # of the rows' largest squares, within which float32 can sum them
 _NEAR_BYTES = 2**13  # fetched ahead; more would crowd the nearest cache
 _FRESH_BYTES = 2**25  # a larger array is zeroed as it is first touched, so needs no fetching
@@ -23,7 +23,7 @@ _ROWS_IN_FLOAT32 = 256  # of the moments
 def suits_rounding(X: Array, seen: Survey, tol: float) -> bool:
     """Whether it is likely to save time, and blur.py to find it harmless."""
     m, d = X.shape
-    if not MULTIPLIES_PAIRS or m < 4 or d < _NARROW:
+    if not MULTIPLIES_PAIRS or m < 4 or d < NARROW:
         return False
     blur = seen.peak / TOP**2 / 8 * seen.trace * min(1, m / d)
     return _RANGE[0] < seen.peak < _RANGE[1] and blur < tol
@@ -35,7 +35,9 @@ def rounded_copy(
     """The matrix and its units, or None if a value is out of range. All peaks get the highest."""
     m, d = X.shape
     matrix, units = integer_rows(m, d, outputs), np.empty(m, f32)
-    height = min(m, 4 if d > 128 else 8 if d > 64 else 16)  # rows that share a unit
+    height = min(
+        m, 2 if d > 384 else 4 if d > 128 else 8 if d > 64 else 16
+    )  # rows that share a unit
     _round_all(matrix, units, X, shift, dither_for(d), padded(3 + height, staggered(d)), *moments)
     return (matrix, units) if moments[2][0] < _RANGE[1] else None
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fitbench import Array
 
-from .._kernels import kernel
+from .._kernels import kernel, step
 from .._kernels.dither import GOLDEN
 from .design import Design
 from .floats import FloatDesign
@@ -44,14 +44,10 @@ class Sample:
             yield np.multiply(block, factors[:, None], out=block)
 
 
-def lottery(count: int) -> Array:
-    """Evenly spread tickets in [0, 1): rows with a ticket under p are a fair sample of share p.
-
-    They are multiples of the golden ratio, which fall in step with no period in the data.
-    """
-    tickets = np.arange(count, dtype=np.uint32)
-    tickets *= np.uint32(GOLDEN)
-    return np.multiply(tickets, 2.0**-32, dtype=np.float32)
+def evenly(count: int, share: float) -> Array:
+    """This share of so many rows."""
+    weights = np.ones(count, np.float32)
+    return draw(weights, int(share * count), weights, 1.0, np.empty_like(weights))[0]
 
 
 def normals(*shape: int) -> Array:
@@ -60,27 +56,48 @@ def normals(*shape: int) -> Array:
     return (_NORMALS[:size] if size <= len(_NORMALS) else np.resize(_NORMALS, size)).reshape(shape)
 
 
-def draw(importance: Array, wanted: int, tickets: Array) -> tuple[Array, Array]:
-    """About `wanted` rows, drawn in proportion to their importance; and the chance of each."""
-    if wanted >= len(importance):
-        return np.arange(len(importance)), np.ones_like(importance)
-    rows, chances = np.empty(len(importance), np.intp), np.empty_like(importance)
-    count = _draw(rows, chances, importance, wanted, tickets)
-    return rows[:count], chances[:count]
+def draw(
+    importance: Array, wanted: int, curvature: Array, share: float, drawn: Array
+) -> tuple[Array, Array]:
+    """About `wanted` rows, in proportion to their importance; and weights for a Gram matrix.
+
+    They stand for this `share` of the curvature, which `drawn` gets for them; its other rows get 0.
+    """
+    rows, weights = np.empty(len(importance), np.intp), np.empty_like(importance)
+    count = _draw(rows, weights, importance, wanted, curvature, np.float32(share), drawn)
+    return rows[:count], weights[:count]
 
 
 @kernel
-def _draw(rows: Array, chances: Array, importance: Array, wanted: int, tickets: Array) -> int:
-    one, scale = np.float32(1), np.float32(1)
+def _draw(
+    rows: Array,
+    weights: Array,
+    importance: Array,
+    wanted: int,
+    curvature: Array,
+    share: float,
+    drawn: Array,
+) -> int:
+    one, scale, m = np.float32(1), np.float32(1), len(importance)
     for _ in range(3):  # later rounds hand out what the cap at 1 took away
         total = np.float32(0)
-        for i in range(len(importance)):
+        for i in range(m):
             total += min(importance[i] * scale, one)
         scale *= np.float32(wanted / total)
+    for i in range(m):
+        drawn[i] = (wanted >= m) | (_ticket(i) < importance[i] * scale)
     count = np.uintp(0)
-    for i in range(len(importance)):  # without a branch, which would often be mispredicted
+    for i in range(m):  # without a branch, which would often be mispredicted
         rows[count] = i
-        count += np.uintp(tickets[i] < importance[i] * scale)
+        count += np.uintp(drawn[i] > 0)
     for at in range(count):
-        chances[at] = min(importance[rows[at]] * scale, one)
+        i = rows[at]
+        drawn[i] = curvature[i] * share
+        weights[at] = drawn[i] / (one if wanted >= m else min(importance[i] * scale, one))
     return int(count)
+
+
+@step
+def _ticket(row: int) -> float:
+    """In [0, 1): a multiple of the golden ratio, which falls in step with no period in the data."""
+    return np.float32(np.int32(np.uint32(row * GOLDEN) >> 8)) * np.float32(2.0**-24)

@@ -9,14 +9,13 @@ import numpy as np
 
 from fitbench import Array
 
-from .._kernels.products import whole_vectors
+from .._kernels.products import FAR_BYTES, whole_vectors
 from .design import Design
 from .floor import can_show_floor, rows_for, steps_for
 from .hessian import HandOver, Plan
 from .loss import Point
 
 BOUND_SLACK = 10  # the usual ratio of the bound on the gap to its estimate
-_FLOOR_SLACK = 100  # the same, where floor.py gives the bound
 WEAK = 0.35  # a feature is weak if its curvature is under this many times the penalty
 _PATIENCE = 0.5  # steps to wait, for each step that Hessians cost: later ones are nearer the last
 _STEPS_AFTER = 5  # that a fit still takes with new Hessians
@@ -68,9 +67,8 @@ class Schedule:
         # Once only the proof is lacking, Hessians end the fit. Without a penalty, nothing else can.
         lacks_proof = not self.built and BOUND_SLACK * estimate <= allowed
         after, excess = 1 if lacks_proof else _STEPS_AFTER, math.inf
-        if allowed > 0 and self.hopes_for_floor:
-            excess = min(max(bound, BOUND_SLACK * estimate), _FLOOR_SLACK * estimate) / allowed
-            excess = max(excess, BOUND_SLACK)
+        if allowed > 0 and self.hopes_for_floor:  # which is never far off
+            excess = BOUND_SLACK * max(estimate / allowed, 1)
         elif allowed > 0 and (point.ridge[-1] or not lacks_proof):
             excess = max(bound, BOUND_SLACK * estimate) / allowed
         # Even a plan costs time, so none is made while the last one's price is far from due.
@@ -106,12 +104,14 @@ class Schedule:
         # Far from the optimum the margins have still to grow, and the curvature to fade.
         lasting = float(max(_LEAST_LASTING, 1 / (1 + _FADING * estimate / mass)))
         least = WEAK * point.ridge[-1] * len(gap) / (2**built * lasting * mass)
-        features = self._strongest(least) if built < 4 else np.arange(d)
+        features = self._strongest(least) if built < 4 and least else np.arange(d)
         plenty = 0 if for_proof else min(_ROW_SHARE * m, _ROWS_PER_FEATURE * (1 + len(features)))
         enough = (_LATER_ROWS if built else _FIRST_ROWS) * len(features)
         rows = _GROWTH**built * max(plenty, enough, _LEAST_ROWS)
-        kept = (len(features) == self.features) & (gap < _MINOR * gap.max())
-        return Plan((~kept).nonzero()[0], int(min(m, rows)), features, lasting)
+        classes = np.arange(len(gap))
+        if len(features) == self.features:
+            classes = classes[~(gap < _MINOR * gap.max())]
+        return Plan(classes, int(min(m, rows)), features, lasting)
 
     def _strongest(self, least: float) -> Array:
         """The features with this variance or more, and as many of the next as cost nothing."""
@@ -124,6 +124,8 @@ class Schedule:
     def _floor_price(self, rows: int) -> float:
         m, d = self.design.shape
         reads = steps_for(rows, d) * rows / m
+        if self.design.matrix.nbytes > 2 * FAR_BYTES > 2 * self.design.matrix[:rows].nbytes:
+            reads /= 3  # only the steps wait for memory
         return (reads * (self.step_cost - _STEP_OVERHEAD) + _STEP_OVERHEAD) / self.step_cost
 
     def _cost(self, plan: Plan) -> float:
