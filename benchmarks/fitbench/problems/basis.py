@@ -1,0 +1,50 @@
+"""Coordinates in which a linear or logistic problem is perfectly conditioned."""
+
+import math
+
+import numpy as np
+
+from .base import Array, Objective
+
+_RANK_TOLERANCE = 1e-13
+
+
+class Bases:
+    """Gives B and P such that the scores are B·u, and λ‖w‖² is ‖P·u‖².
+
+    Offsets, scales, and constant or repeated columns all drop out.
+    """
+
+    def __init__(self, problem: Objective) -> None:
+        self.X, self.l2, self.intercept = problem.X, problem.l2, problem.intercept
+        if self.l2 and self.X.shape[1] > len(self.X):  # the optimum lies in the span of the rows
+            self.X = np.transpose(np.linalg.qr(self._centred(np.ones(len(self.X))).T, mode="r"))
+
+    def for_rows(self, weights: Array) -> tuple[Array, Array]:
+        """Those for which Bᵀ·diag(weights)·B + PᵀP = I."""
+        X, roots = self._centred(weights), np.sqrt(weights)[:, None]
+        # A QR of each block of rows, then of the stacked factors, needs no second copy of X.
+        height = max(4096, 4 * X.shape[1])
+        blocks = (slice(start, start + height) for start in range(0, len(X), height))
+        factors = [np.asarray(np.linalg.qr(X[rows] * roots[rows], mode="r")) for rows in blocks]
+        if self.l2:
+            factors.append(math.sqrt(self.l2) * np.eye(X.shape[1]))
+        triangle = np.asarray(np.linalg.qr(np.vstack(factors), mode="r"))
+        lengths = np.linalg.norm(triangle, axis=0)
+        lengths[lengths == 0] = 1
+        _, singular, directions = np.linalg.svd(triangle / lengths, full_matrices=False)
+        kept = singular > _RANK_TOLERANCE * singular[0]
+        to_weights = (directions[kept] / singular[kept, None] / lengths).T
+        if not self.intercept:
+            return X @ to_weights, math.sqrt(self.l2) * to_weights
+        to_weights = np.hstack([np.zeros((len(to_weights), 1)), to_weights])
+        basis = X @ to_weights
+        basis[:, 0] = 1 / math.sqrt(weights.sum())
+        return basis, math.sqrt(self.l2) * to_weights
+
+    def _centred(self, weights: Array) -> Array:
+        if not self.intercept:
+            return self.X
+        X = self.X - self.X[weights.argmax()]  # makes constant columns exactly zero
+        X -= weights @ X / weights.sum()
+        return np.asarray(X)
