@@ -18,7 +18,7 @@ _LEAST_PIVOT = {4: 1e-3, 8: 1e-10}  # as a share of the Hessian's diagonal, by t
 
 def is_small(m: int, d: int, classes: int) -> bool:
     # From 100 features, SciPy's LAPACK would wake its own threads beside NumPy's.
-    return d < 100 and classes * m * (d + 8) ** 2 < 1e6
+    return d < 100 and classes * m * (d + 8) ** 2 < (4e5 if classes == 1 else 1e6)
 
 
 def newton(X: Array, signs: Array, goal: Goal) -> tuple[Array, Array] | None:

@@ -7,13 +7,13 @@ from fitbench import Array
 
 from .._kernels import kernel
 from .._kernels.products import whole_vectors
-from .._kernels.triangular import cholesky, solve_upper
+from .._kernels.triangular import cholesky, solve_lower, solve_upper
 from .design import Design
 from .gram import Float32Gram, RoundedGram
 from .rounded import RoundedDesign
 from .sampling import Sample, normals
 
-# The worst variance inflation, max(diag(H) ∘ diag(H⁻¹)), that each kind of arithmetic can bear.
+# The worst inflation that each kind of arithmetic can bear: ‖H⁻¹‖, for H with a diagonal of ones.
 _FLOAT32_GRAM, _FLOAT32_DATA, _FLOAT64_GRAM = 1e5, 1e7, 1e11
 _RANK_TOLERANCE = 1e-12
 _RIGID = 1e150  # on U's diagonal, it holds a weight still
@@ -30,7 +30,7 @@ class Factoriser:
         elif design.dtype == np.float32:
             self.gram, self.limit = Float32Gram(design.columns, features, ridge), _FLOAT32_DATA
         noise = normals(whole_vectors(len(ridge))).astype(design.dtype)
-        self.probe = noise, np.empty_like(noise)
+        self.probe = noise, *np.empty((2, len(noise)), noise.dtype)
 
     def write(self, sample: Sample, out: Array) -> bool:
         """False if no arithmetic will do."""
@@ -68,10 +68,15 @@ def _triangle_of(*blocks: Array) -> Array:
 
 
 @kernel
-def _inflation(U: Array, diagonal: Array, z: Array, x: Array) -> float:
-    """An estimate: for a standard normal z, the variances of U⁻¹·z are diag(H⁻¹)."""
+def _inflation(U: Array, sizes: Array, z: Array, x: Array, y: Array) -> float:
+    """An estimate, by inverse iteration: U⁻¹·z leans toward the flattest direction."""
     solve_upper(U, x, z)
-    worst = 0.0
+    before = after = 0.0
     for j in range(len(U)):
-        worst = np.maximum(worst, max(float(x[j]) ** 2, 1 / float(U[j, j]) ** 2) * diagonal[j])
-    return worst
+        before += float(x[j]) ** 2 * sizes[j]
+    for j in range(len(U)):
+        x[j] *= sizes[j] / np.sqrt(before)
+    solve_lower(U, y, x)
+    for j in range(len(U)):
+        after += float(y[j]) ** 2
+    return after

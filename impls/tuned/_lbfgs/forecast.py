@@ -23,6 +23,8 @@ from .rounded import RoundedDesign, round_weights, unscale_scores
 f32 = np.float32
 _NARROW = 80  # with fewer features, the sweeps over the rows cost what the second read would
 _LEFT_OVER = 0.01  # of the squares owed; with more, a fit takes more steps
+# Forecasts leave float32's errors in the ledger, which would show once the residuals have faded.
+_LEAST_MASS = 1 / 30  # of the rows' curvature at the first
 _ROWS_IN_FLOAT32 = 64 * TRIP_ROWS
 
 
@@ -34,7 +36,7 @@ class Forecast:
         thin = padded(width + TRIP_ROWS, dtype=np.int16)
         # The forecast, its product, and scratch.
         self.room = np.empty(m, f32), np.empty(d), spare, thin[:width], thin[width:].view(np.int32)
-        self.design = design
+        self.design, self.first_mass = design, 0.0
 
     @classmethod
     def of(cls, design: Design) -> Self | None:
@@ -50,10 +52,17 @@ class Forecast:
 
     def pull_back(self, point: Point, classes: Array) -> tuple[Array, float]:
         """Like the design's; and the most that what is left over adds to the gap's square root."""
-        design, out = self.design, np.empty_like(point.weights)
-        rows = point.residual, point.curvature
+        design, mass = self.design, point.mass[0]
+        if mass < _LEAST_MASS * self.first_mass:
+            self.first_mass = 0.0
+            design.reopen_ledger(point.residual)
+            return design.pull_back(point.residual, classes), 0.0
+        out, rows = np.empty_like(point.weights), (point.residual, point.curvature)
         unpaid = _redeem(out, *rows, *design.ledger, *design.parts[1:], *self.room[:2])
-        return (out, unpaid) if unpaid >= 0 else (design.pull_back(point.residual, classes), 0.0)
+        if not unpaid >= 0:
+            return design.pull_back(point.residual, classes), 0.0
+        self.first_mass = self.first_mass or mass
+        return out, unpaid
 
 
 @kernel

@@ -144,10 +144,11 @@ def _limit(
     m = curvature.shape[1]
     for k in range(len(gap)):
         cap = f32(min(gradient[k, 0] ** 2 / (2 * m * _LEVEL_SHARE * gap[k] + 1e-300) + 1e-20, 0.25))
-        capped = f32(0)
+        capped = lacking = f32(0)
         for i in range(m):
             capped += min(curvature[k, i], cap)
-        farthest = np.sqrt(variance.sum() * max(m * cap / capped - 1, 0))
+            lacking += max(cap - curvature[k, i], f32(0))
+        farthest = np.sqrt(variance.sum() * lacking / capped)
         gap[k] = np.fmin(_bound(gradient[k], farthest, capped, l2), known[k])
     return bool(gap.sum() > allowed)
 

@@ -16,7 +16,7 @@ from fitbench import Array
 from ..logistic_goal import Goal, base_rates
 from .copies import fastest_copy
 from .descent import Descent
-from .design import Design
+from .design import Columns, Design
 from .floats import DoubleDesign
 from .loss import Point
 from .rounded import RoundedDesign
@@ -25,6 +25,8 @@ from .survey import looks_independent
 from .wide import RowSpace
 
 _WARM_SHARE = 1 / 8  # of the rows, in the fit that starts a tall problem
+_HUGE_SCORE, _STRAYED = 1e5, 1e-3
+_CERTAIN = 20  # a margin at which a row's loss is nothing
 
 Fit = Callable[[Array, Array, Goal], tuple[Array, Array]]
 
@@ -37,7 +39,7 @@ def fit(X: Array, signs: Array, goal: Goal, refit: Fit) -> tuple[Array, Array]:
     if not arrived and not wide and isinstance(design, RoundedDesign):
         del design
         arrived = descent.resume(design := fastest_copy(X, len(signs), goal, may_round=False))
-    if not arrived:
+    if not arrived or _has_strayed(descent.point, X, design.columns):
         design, guess = DoubleDesign(X, design.columns, design.outliers), descent.point.weights
         if wide:
             return _fit_in_row_space(design, signs, goal, refit)
@@ -46,6 +48,15 @@ def fit(X: Array, signs: Array, goal: Goal, refit: Fit) -> tuple[Array, Array]:
     if not arrived:  # float32 may have led it astray
         descent = _descend(design, signs, goal)[0]
     return goal.layer(descent.point.weights, design.columns.centre)
+
+
+def _has_strayed(point: Point, X: Array, columns: Columns) -> bool:
+    """Whether a huge value has made float32 lose track of the margin of a row that counts."""
+    if not (np.abs(point.weights) @ columns.peaks).max() > _HUGE_SCORE:
+        return False
+    coef, intercept = Goal.layer(point.weights, columns.centre)
+    true, kept = (coef @ X.T + intercept[:, None]) * point.signs, point.scores * point.signs
+    return bool(((np.abs(true - kept) > _STRAYED) & (np.minimum(true, kept) < _CERTAIN)).any())
 
 
 def _fit_in_row_space(design: Design, signs: Array, goal: Goal, refit: Fit) -> tuple[Array, Array]:

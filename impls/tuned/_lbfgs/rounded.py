@@ -75,6 +75,12 @@ class RoundedDesign(Design):
         _pull_back(out, per_row, classes, *ledger, *self.parts, *self._for_pull)
         return out
 
+    def reopen_ledger(self, residual: Array) -> None:
+        """Forget all that has been multiplied, and start again from these residuals."""
+        for entries in self.ledger:
+            entries.fill(0)
+        self.pull_back(residual, np.arange(len(residual)))
+
     def _new_ledger(self) -> Ledger:
         (m, d), k = self.shape, self.outputs
         return Ledger(np.zeros((k, m), f32), np.zeros((k, d)), np.zeros(k))
