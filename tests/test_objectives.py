@@ -90,3 +90,16 @@ def test_separable_classes_without_a_penalty_have_no_optimum():
     found = reference(pose("logistic", np.array([[-1.0], [1.0]]), [0, 1], n_classes=2))
     assert np.isnan(found.objective)
     assert "no optimum" in found.note
+
+
+@pytest.mark.parametrize("l2", [0, 1e-6])
+@pytest.mark.parametrize("spread", [1, 1e-4, 1e-7])
+def test_a_huge_outlier_hides_nothing_from_the_reference(spread, l2):
+    random = np.random.default_rng(0)
+    X = random.standard_normal((400, 4))
+    y = X[:, 0] + X[:, 1] + random.logistic(size=400) > 0
+    X[:, 0] *= spread
+    rest = pose("logistic", X[1:].copy(), y[1:], n_classes=2, l2=l2)
+    X[0, 0], y[0] = 1e9, True  # far out on its own side, where it adds no loss
+    whole = pose("logistic", X, y, n_classes=2, l2=l2)
+    assert 400 * reference(whole).objective == pytest.approx(399 * reference(rest).objective, 1e-8)

@@ -14,6 +14,7 @@ from fitbench.impls.tuned._kernels.rounded_gram import rounded_gram
 from fitbench.impls.tuned._kernels.triangular import cholesky, solve_lower, solve_upper
 from fitbench.impls.tuned._kernels.vectors import LANES, MULTIPLIES_PAIRS
 from fitbench.impls.tuned._lbfgs.copies import fastest_copy
+from fitbench.impls.tuned._lbfgs.forecast import Forecast, foresee
 from fitbench.impls.tuned._lbfgs.gram import RoundedGram
 from fitbench.impls.tuned._lbfgs.sampling import Sample
 from fitbench.impls.tuned.logistic_goal import Goal
@@ -49,6 +50,8 @@ def rounded_designs():
         X = np.ones_like(X) if extreme else X
         design = fastest_copy(X, k, Goal(1, not extreme, tol=1))
         assert_allclose(design.columns.centre, X.mean(axis=0) * (not extreme), atol=1e-5)
+        variance = np.mean((X - design.columns.centre) ** 2, axis=0)
+        assert_allclose(design.columns.variance, variance, atol=1e-4)
         rounded = design.matrix[:, :d] * design.units[:, None].astype(float)
         assert_allclose(rounded, X - design.columns.shift, atol=3e-4)
         A = np.column_stack([np.full(m, not extreme), rounded - design.columns.offset])
@@ -66,6 +69,19 @@ def test_int16_products():
         for error in 2e-2, 1e-4:  # the second time, it makes up for the first one's rounding
             pull = design.pull_back(per_row, classes)
             assert_allclose(pull, per_row @ A, atol=error * len(A) ** 0.5)
+
+
+@needs_int16
+def test_both_int16_products_in_one_read():
+    for design, A, draw in rounded_designs():
+        (m, d), room = design.shape, Forecast(design).room
+        step, change = draw(1 + d) / d, np.empty(m, np.float32)
+        residual, curvature, paid = (draw((3, m)) * [[1], [0.25], [1e-5]]).astype(np.float32)
+        foresee(change, step, residual, curvature, paid, *design.parts, *room)
+        assert_allclose(change, A @ step, atol=1e-5)
+        exact = (residual - curvature * change) * design.units - paid
+        assert_allclose(room[0], exact, atol=2e-4 * np.abs(exact).max())
+        assert_allclose(room[1], room[0].astype(float) @ design.matrix[:, :d], atol=1e-5 * m)
 
 
 @needs_int16
@@ -126,4 +142,4 @@ def test_the_same_with_narrow_vectors():
     avx2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__]
     done = subprocess.run(command, env=os.environ | avx2, capture_output=True, text=True)
-    assert "6 passed, 1 skipped" in done.stdout, done.stdout
+    assert "7 passed, 1 skipped" in done.stdout, done.stdout

@@ -118,13 +118,13 @@ def test_each_fast_method_is_enough_for_ordinary_data(noise, offset):
     assert gap(wide, solve_dual(wide, np.float32)) <= 1e-6
 
 
-@pytest.mark.parametrize("factor", [1e-3, 0.5, 3, 1e3])
-def test_a_misleading_sample_never_gives_a_wrong_answer(factor):
-    X = normal(20_000, 200)
+@pytest.mark.parametrize(("factor", "copes"), [(1e-3, False), (0.9, True), (1e3, True)])
+def test_a_misleading_sample_is_overcome_or_given_up(factor, copes):
+    X = normal(20_000, 400)
     X[::3, :3] *= factor
     problem = make(X, noisy_line(X))
     weights = solve_sampled(problem, 3)
-    assert weights is None or gap(problem, weights) <= 1e-6
+    assert gap(problem, weights) <= 1e-6 if copes else weights is None
 
 
 def test_sampling_is_for_very_tall_data_with_many_features():

@@ -82,6 +82,8 @@ HIDDEN_BY_AN_OUTLIER = [219, 346, 349, 469, 533, 592, 668, 933, 1701, 1884, 1995
 ROUNDING_LOOKS_LIKE_A_FEATURE = [2126, 3233, 5202]
 STUCK_AT_AN_EXPONENTIAL_WALL = [2663, 2998, 10135]
 ONE_ROW_DWARFS_THE_RESIDUALS = [1198, 3690, 5263]
+SCORES_DRIFT_FROM_THE_WEIGHTS = [11149]
+RESIDUALS_FADE_UNDER_EARLY_ERRORS = [9211]
 
 
 @pytest.mark.parametrize(
@@ -92,10 +94,20 @@ ONE_ROW_DWARFS_THE_RESIDUALS = [1198, 3690, 5263]
         *ROUNDING_LOOKS_LIKE_A_FEATURE,
         *STUCK_AT_AN_EXPONENTIAL_WALL,
         *ONE_ROW_DWARFS_THE_RESIDUALS,
+        *SCORES_DRIFT_FROM_THE_WEIGHTS,
+        *RESIDUALS_FADE_UNDER_EARLY_ERRORS,
     ],
 )
 def test_meets_the_target_on_awkward_data(seed):
     assert_meets_target(awkward_problem(seed))
+
+
+@pytest.mark.parametrize("shape", [(5000, 1), (3001, 7), (70_000, 13)])
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("l2", [0, 1])
+def test_long_narrow_data(shape, classes, l2):
+    X, y = labelled(np.random.default_rng(8), *shape, classes, signal=3)
+    assert_meets_target(problem_of(X.cumsum(axis=1) * np.geomspace(1, 1e3, shape[1]) + 50, y, l2))
 
 
 def test_rare_unscaled_features_take_few_steps():
@@ -195,13 +207,14 @@ def test_extra_memory_is_about_one_float32_copy():
 
 
 @pytest.mark.parametrize(("density", "offset"), [(1, 0), (1, 1e6), (0.005, 0)])
+@pytest.mark.parametrize("features", [1, 6, 15, 90])
 @pytest.mark.parametrize("outputs", [1, 7])
-def test_float32_products_match_the_centred_matrix(outputs, density, offset):
+def test_float32_products_match_the_centred_matrix(outputs, features, density, offset):
     random = np.random.default_rng(5)
-    X = random.random((3001, 90)) * (random.random((3001, 90)) < density) + offset
+    X = random.random((3001, features)) * (random.random((3001, features)) < density) + offset
     design = fastest_copy(X, outputs, Goal(1, True, 1e-6), may_round=False)
-    A = np.column_stack([np.ones(len(X)), X - design.columns.centre])
-    weights = random.standard_normal((outputs, 91))
+    A = np.column_stack([np.ones(len(X)), X - X.mean(axis=0)])
+    weights = random.standard_normal((outputs, 1 + features))
     per_row = random.standard_normal((outputs, len(X)), dtype=np.float32)
     np.testing.assert_allclose(design.scores(weights), weights @ A.T, atol=1e-4)
     np.testing.assert_allclose(design.pull_back(per_row), per_row @ A, atol=1e-3)

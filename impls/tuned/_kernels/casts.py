@@ -6,6 +6,7 @@ reads the next block also rounds it, which hides that work in the wait for memor
 
 from typing import Any
 
+import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
@@ -13,6 +14,8 @@ from .dither import GOLDEN
 from .tiles import COMING
 from .vectors import FLOATS, INTEGERS, LANES, SHORTS, Code, Matrix, written_by
 
+TOP = 32766  # the largest size in a block, in units, before dithering adds up to 1
+TINY = np.float32(1e-30)  # added to a unit, so that zeros can be divided by it
 _TURN = types.UniTuple(types.intp, 2)
 _ONE = 2**16  # of a number with 16 bits after the point
 
@@ -33,7 +36,7 @@ def swap_block(
 ) -> Any:
     """Write floor(waiting·scale + dither) to `out`, and X - shift to `waiting` in its place.
 
-    turn: the first row of `out`, and the count of rows. Each row moves the dither on, round 1.
+    turn: the first row of `out`, and the count of rows. For each row, the dither moves on.
     X has LANES or more columns, the last LANES of which go to the last vector of `waiting` and
     `moments`. moments[0] and [1] take on the sums and squares, and [2, 0] gets the largest size.
     It fetches from `coming` for each cache line of X, and from `written` for each of `out`.

@@ -4,7 +4,7 @@ import numpy as np
 
 from fitbench import Array
 
-from . import kernel
+from . import kernel, step
 from .loops import dot, take_column
 from .products import DEPTH, add_gram, address, gram_pace, padded, staggered, whole_vectors
 from .vectors import prefetch
@@ -18,7 +18,7 @@ def float32_gram(X: Array, y: Array, shift: Array, level: float, stride: int) ->
     """BᵀB for B = [X - shift, 1, y - level] of every stride-th row; only its upper triangle."""
     n = X.shape[1] + 2
     total, part, block = np.zeros((n, n)), padded(n, whole_vectors(n)), padded(DEPTH, staggered(n))
-    _add_gram(total, part, block, X, y, shift, level, stride)
+    _add_gram(total, part, np.ones(n), block, X, y, shift, level, stride)
     return total
 
 
@@ -26,6 +26,7 @@ def float32_gram(X: Array, y: Array, shift: Array, level: float, stride: int) ->
 def _add_gram(
     total: Array,
     part: Array,
+    units: Array,
     block: Array,
     X: Array,
     y: Array,
@@ -44,10 +45,17 @@ def _add_gram(
             block[at, d], block[at, d + 1] = 1, y[i] - level
         add_gram(part, block[:count], 1.0, (address(X[start + span :]), pace))
         if (number + 1) % BLOCKS_IN_FLOAT32 == 0 or start + span >= len(X):
-            for row in range(n):
-                for j in range(row, n):
-                    total[row, j] += part[row, j]
-                part[row, row:].fill(0)
+            flush(total, part, units)
+
+
+@step
+def flush(total: Array, part: Array, units: Array) -> None:
+    """Move the upper triangle of `part`, whose columns count these units, into `total`."""
+    for row in range(len(total)):
+        a, b, c, unit = total[row, row:], part[row, row:], units[row:], units[row]
+        for j in range(len(a)):
+            a[j] += b[j] * unit * c[j]
+        b.fill(0)
 
 
 def narrow_gram(X: Array, y: Array, shift: Array, level: float) -> Array:

@@ -35,6 +35,12 @@ def take_column(out: Array, X: Array, start: int, column: int, less: float) -> f
 
 
 @step
+def pair(low: float, high: float) -> np.int32:
+    """Both rounded down to int16, side by side."""
+    return np.int32(np.int32(np.floor(low)) & 0xFFFF | np.int32(np.floor(high)) << 16)
+
+
+@step
 def rank(value: float) -> np.int32:
     """An integer that sorts as |value| does in float32, NaN last. LLVM vectorises their `max`."""
     return np.float32(abs(value)).view(np.int32)

@@ -9,6 +9,7 @@ from typing import Any
 
 from numba.extending import intrinsic
 
+from .casts import TINY
 from .vectors import FLOATS, INTEGERS, LANES, SHORTS, Code, Matrix, written_by
 
 TRIP_ROWS = 16
@@ -46,7 +47,9 @@ def _round_trip(
             rows.put(vector, 0, at)
             values.append(code.multiply_add(rows.vector(2, at), vector, rows.vector(1, at)))
         most = code.across(code.larger, reduce(code.larger, [code.each("fabs", v) for v in values]))
-        grain = code.multiply_add(most, FLOATS([1 / _LARGEST] * LANES), FLOATS([1e-30] * LANES))
+        grain = code.multiply_add(
+            most, FLOATS([1 / _LARGEST] * LANES), FLOATS([float(TINY)] * LANES)
+        )
         for i, (at, value) in enumerate(zip(places, values, strict=True)):
             whole = code.each("rint", builder.fdiv(value, grain))
             rows.put(builder.fmul(whole, grain), 1, at)

@@ -11,7 +11,8 @@ from fitbench import Array
 
 from . import kernel, step
 from .dither import dither_for, dither_start
-from .least_squares import BLOCKS_IN_FLOAT32
+from .least_squares import BLOCKS_IN_FLOAT32, flush
+from .loops import pair
 from .products import DEPTH, add_gram, address, gram_pace, padded, staggered, whole_vectors
 
 f32 = np.float32
@@ -82,20 +83,15 @@ def _round_block(
         for j in range(d):
             a, b = f32((x[j] - shift[j]) * scales[j]), f32((z[j] - shift[j]) * scales[j]) * kept
             squares[j] += a * a + b * b
-            out[j] = _pair(a + u[j], b + v[j])
+            out[j] = pair(a + u[j], b + v[j])
         for j, p, q in ((d, 1.0, 1.0), (d + 1, y[i] - level, y[k] - level)):
             a, b = f32(p * scales[j]), f32(q * scales[j]) * kept
             squares[j] += a * a + b * b
-            out[j] = _pair(a + u[j], b + v[j])
+            out[j] = pair(a + u[j], b + v[j])
     fits = True
     for j in range(len(squares)):
         fits &= squares[j] < _LONGEST**2
     return fits
-
-
-@step
-def _pair(low: float, high: float) -> np.int32:
-    return np.int32(np.int32(np.floor(low)) & 0xFFFF | np.int32(np.floor(high)) << 16)
 
 
 @step
@@ -116,11 +112,6 @@ def _widen(scales: Array, source: Source, rows: range, squares: Array) -> bool:
 
 @step
 def _flush(total: Array, part: Array, scales: Array, units: Array) -> None:
-    """Move `part`, which counts units, into `total`."""
     for j in range(len(scales)):
         units[j] = 1 / scales[j]
-    for row in range(len(total)):
-        a, b, c, unit = total[row, row:], part[row, row:], units[row:], units[row]
-        for j in range(len(a)):
-            a[j] += b[j] * unit * c[j]
-        b.fill(0)
+    flush(total, part, units)

@@ -1,4 +1,4 @@
-"""Preconditioned L-BFGS for all classes at once: each step is two products with the data.
+"""Preconditioned L-BFGS for all classes at once: a step is two products with the data.
 
 The preconditioner starts as a diagonal. It is replaced by sampled Hessians whenever those would
 cost less than the steps that they save, so an easy problem never pays for one, and a problem
@@ -59,7 +59,7 @@ class Descent:
             if not math.isfinite(estimate):
                 break
             # The objective and the bound cost time, so they wait until the estimate is near "done".
-            if estimate <= near or not goal.l2:
+            if estimate <= near or (not goal.l2 and estimate < 1):  # the rows may be separated
                 near = allowed = goal.allowance(point.objective())
             if estimate <= allowed and (goal.certain or step < 2):
                 gap, bound = self._bounds(design, schedule, estimate, allowed)

@@ -26,7 +26,7 @@ class Factoriser:
         self.ridge, self.limit = ridge, _FLOAT64_GRAM
         self.gram: Float32Gram | None = None
         if isinstance(design, RoundedDesign):
-            self.gram, self.limit = RoundedGram(design, features, ridge), 0
+            self.gram = RoundedGram(design, features, ridge)
         elif design.dtype == np.float32:
             self.gram, self.limit = Float32Gram(design.columns, features, ridge), _FLOAT32_DATA
         noise = normals(whole_vectors(len(ridge))).astype(design.dtype)
@@ -38,7 +38,7 @@ class Factoriser:
             sizes = self.gram.write(sample, out)
             if cholesky(out) and _inflation(out, sizes, *self.probe) < _FLOAT32_GRAM:
                 return True
-        if not self.limit:
+        if isinstance(self.gram, RoundedGram):  # whose data is no finer than its arithmetic
             return False
         hessian = sum((block.T @ block for block in sample.blocks()), np.diag(self.ridge))
         try:

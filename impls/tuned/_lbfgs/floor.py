@@ -87,7 +87,7 @@ def _show_floor(
     for j in range(len(z)):
         floor += gradient[j] ** 2 * scales[j] / (2 * gap)
         residual[j], direction[j] = z[j] / np.sqrt(scales[j]), z[j] * np.sqrt(scales[j])
-    size, at_floor, toward = np.float64(dot(z, z)), 1.0, 1.0  # ‖residual‖², and two polynomials
+    size, at_floor, toward = 1.0 * dot(z, z), 1.0, 1.0  # ‖residual‖², and two polynomials
     for _ in range(steps):
         foresee(change, direction, zeros, stiff, zeros, *product)
         for i in range(len(change)):

@@ -29,6 +29,8 @@ _ROWS_IN_FLOAT32 = 64 * TRIP_ROWS
 
 
 class Forecast:
+    """Stands in for the design's two products in a step."""
+
     def __init__(self, design: RoundedDesign) -> None:
         m, d = design.shape
         width = whole_vectors(d, np.int16)
@@ -55,7 +57,8 @@ class Forecast:
         design, mass = self.design, point.mass[0]
         if mass < _LEAST_MASS * self.first_mass:
             self.first_mass = 0.0
-            design.reopen_ledger(point.residual)
+            design.ledger.clear()
+            design.pull_back(point.residual, classes)  # the second makes up for its rounding
             return design.pull_back(point.residual, classes), 0.0
         out, rows = np.empty_like(point.weights), (point.residual, point.curvature)
         unpaid = _redeem(out, *rows, *design.ledger, *design.parts[1:], *self.room[:2])
@@ -82,8 +85,12 @@ def foresee(
     thin: Array,
     pairs: Array,
 ) -> None:
-    """change = A·step,
-    forecast = (residual - curvature ∘ change) ∘ units - paid; product = forecast·X."""
+    """Writes these, the second of them rounded:
+
+    change   = A·step
+    forecast = (residual - curvature ∘ change) ∘ units - paid
+    product  = forecast·X
+    """
     grain, bias = round_weights(thin, step, offset, intercept, spare[0])
     product.fill(0)
     for start in range(0, len(X), _ROWS_IN_FLOAT32):

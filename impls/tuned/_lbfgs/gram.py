@@ -5,11 +5,13 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import kernel
+from .._kernels.casts import TOP
 from .._kernels.gathers import pair_vectors, scale_vector
+from .._kernels.loops import pair
 from .._kernels.products import DEPTH, add_gram, address, padded, staggered
 from .._kernels.vectors import LANES, prefetch
 from .design import Columns
-from .rounded import TOP, RoundedDesign
+from .rounded import RoundedDesign
 from .sampling import Sample
 
 f32 = np.float32
@@ -129,8 +131,7 @@ def _add_pairs(
                     block[at], runs[run, 0], matrix[x], matrix[y], offset, runs[run, 1], scales
                 )
             block[at, last : last + LANES].fill(0)
-            ones = np.int32(np.rint(a * level)) + (np.int32(np.rint(b * level)) << 16)
-            block[at, last] = ones * intercept
+            block[at, last] = pair(a * level + f32(0.5), b * level + f32(0.5)) * intercept
         add_gram(out, block[: (stop - start + 1) // 2], 1 / scale**2, (address(block), 0))
         total += float(squares)
     if intercept:  # which has no penalty

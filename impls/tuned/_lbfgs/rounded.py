@@ -1,39 +1,28 @@
 """The design in 16-bit integers, which are read and multiplied twice as fast as float32.
 
 Row i of X - shift is about units[i]·matrix[i]. A product needs its other side in integers too,
-and so few bits of it that no int32 sum overflows. Neither of those roundings adds up over steps:
-
-    scores      the weights themselves are rounded, so a step goes just where its scores say
-    pull_back   only the change in the residuals is multiplied, and what is rounded off is owed
+and so few bits of it that no int32 sum overflows. For the scores, the weights themselves are
+rounded, so a step goes just where its scores say. ledger.py has the other product.
 """
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from fitbench import Array
 
 from .._kernels import kernel, step
+from .._kernels.casts import TINY, TOP
 from .._kernels.loops import dot, of_rank, rank
-from .._kernels.products import DEPTH, add_times, padded, times_transpose, whole_vectors
+from .._kernels.products import padded, times_transpose, whole_vectors
 from .._kernels.round_trip import TRIP_ROWS
 from .._kernels.vectors import LANES
-from .design import PROBES, READ_COST, Design, unfold_offset
+from .design import PROBES, READ_COST, Design
+from .ledger import Ledger, pull_back, room_to_pull
 
 f32 = np.float32
-TOP = 32766  # the largest size in a row of the matrix, before dithering adds up to 1
-TINY = f32(1e-30)  # added to a unit, so that zeros can be divided by it
-_BLOCK = 2 * DEPTH  # rows that are summed in int32
-
-
-class Ledger(NamedTuple):
-    """What has been multiplied so far, of each class's residuals times the units."""
-
-    paid: Array  # (k, m)
-    totals: Array  # (k, d): paid·matrix
-    doubt: Array  # (k,): the variance that what is still owed would add to each of the totals
 
 
 def integer_rows(m: int, d: int, outputs: int) -> Array:
@@ -53,7 +42,7 @@ class RoundedDesign(Design):
 
     @cached_property
     def ledger(self) -> Ledger:
-        return self._new_ledger()
+        return Ledger.blank(self.outputs, *self.shape)
 
     def subset(self, rows: Array) -> Self:
         matrix = integer_rows(len(rows), self.shape[1], self.outputs)
@@ -69,21 +58,11 @@ class RoundedDesign(Design):
         return out
 
     def pull_back(self, per_row: Array, classes: Array | None = None) -> Array:
-        ledger = self._new_ledger() if classes is None else self.ledger
+        ledger = Ledger.blank(self.outputs, *self.shape) if classes is None else self.ledger
         classes = np.arange(len(per_row)) if classes is None else classes
         out = np.empty((len(classes), 1 + self.shape[1]))
-        _pull_back(out, per_row, classes, *ledger, *self.parts, *self._for_pull)
+        pull_back(out, per_row, classes, *ledger, *self.parts, *self._for_pull)
         return out
-
-    def reopen_ledger(self, residual: Array) -> None:
-        """Forget all that has been multiplied, and start again from these residuals."""
-        for entries in self.ledger:
-            entries.fill(0)
-        self.pull_back(residual, np.arange(len(residual)))
-
-    def _new_ledger(self) -> Ledger:
-        (m, d), k = self.shape, self.outputs
-        return Ledger(np.zeros((k, m), f32), np.zeros((k, d)), np.zeros(k))
 
     @cached_property
     def parts(self) -> tuple[Array, Array, Array, bool]:
@@ -96,9 +75,7 @@ class RoundedDesign(Design):
 
     @cached_property
     def _for_pull(self) -> tuple[Array, ...]:
-        thin = np.zeros((self.outputs, _BLOCK), np.int16)
-        sums = padded(self.outputs, whole_vectors(self.shape[1], np.int16), dtype=np.int32)
-        return thin, thin.view(np.int32), sums, np.empty(self.outputs)
+        return room_to_pull(self.outputs, self.shape[1])
 
 
 @kernel
@@ -129,7 +106,7 @@ def unscale_scores(out: Array, whole: Array, units: Array, grain: float, bias: f
 @step
 def round_weights(
     out: Array, layer: Array, offset: Array, intercept: bool, spare: Array
-) -> tuple[float, float]:
+) -> tuple[float, np.float32]:
     """Round one class's coefficients to `out` times a grain. Returns that, and the scores' bias.
 
     Two of the `lanes` share an int32, so the sizes in each may add up to TOP.
@@ -150,55 +127,3 @@ def round_weights(
         whole = np.rint(weights[j] * inverse)
         out[j], weights[j] = np.int32(whole), whole * grain
     return grain, f32(intercept * layer[0] - dot(offset, weights))
-
-
-@kernel
-def _pull_back(
-    out: Array,
-    per_row: Array,
-    classes: Array,
-    paid: Array,
-    totals: Array,
-    doubt: Array,
-    X: Array,
-    units: Array,
-    offset: Array,
-    intercept: bool,
-    thin: Array,
-    pairs: Array,
-    sums: Array,
-    grains: Array,
-) -> None:
-    for k in classes:
-        doubt[k] = 0
-    for start in range(0, len(X), _BLOCK):
-        rows, count = slice(start, start + _BLOCK), min(_BLOCK, len(X) - start)
-        for at, k in enumerate(classes):
-            grains[at] = _pay(thin[at], paid[k, rows], per_row[at, rows], units[rows])
-            doubt[k] += count * (grains[at] * TOP) ** 2 / 12
-        add_times(sums[: len(out)], pairs[:, : (count + 1) // 2], X, start)
-        for at, k in enumerate(classes):
-            grain = grains[at]
-            for j in range(len(offset)):
-                totals[k, j] += grain * sums[at, j]
-            sums[at].fill(0)
-    for at, k in enumerate(classes):
-        unfold_offset(out[at], totals[k], per_row[at], offset, intercept)
-
-
-@step
-def _pay(out: Array, paid: Array, values: Array, units: Array) -> float:
-    """Round what is owed to `out` times the grain, which is returned."""
-    total, most = f32(0), rank(0.0)
-    for i in range(len(paid)):
-        owed = values[i] * units[i] - paid[i]
-        total, most = total + abs(owed), max(most, rank(owed))
-    least = max(total / f32(2 * TOP - _BLOCK), of_rank(most) / f32(TOP)) + TINY
-    grain = of_rank((rank(least) | 0x7FFFFF) + 1)  # the next power of two, so `paid` is exact
-    inverse = f32(1) / grain
-    for i in range(len(paid)):
-        whole = np.rint((values[i] * units[i] - paid[i]) * inverse)
-        out[i] = np.int32(whole)
-        paid[i] += whole * grain
-    out[len(paid) :].fill(0)
-    return grain

@@ -5,12 +5,12 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import kernel
-from .._kernels.casts import swap_block
+from .._kernels.casts import TINY, TOP, swap_block
 from .._kernels.dither import dither_for, dither_start
 from .._kernels.products import FAR_BYTES, address, padded, staggered
 from .._kernels.vectors import LANES, MULTIPLIES_PAIRS
 from .narrow import NARROW
-from .rounded import TINY, TOP, integer_rows
+from .rounded import integer_rows
 from .survey import Survey
 
 f32 = np.float32
@@ -35,11 +35,14 @@ def rounded_copy(
     """The matrix and its units, or None if a value is out of range. All peaks get the highest."""
     m, d = X.shape
     matrix, units = integer_rows(m, d, outputs), np.empty(m, f32)
-    height = min(
-        m, 2 if d > 384 else 4 if d > 128 else 8 if d > 64 else 16
-    )  # rows that share a unit
-    _round_all(matrix, units, X, shift, dither_for(d), padded(3 + height, staggered(d)), *moments)
+    spare = padded(3 + min(m, _block_height(d)), staggered(d))
+    _round_all(matrix, units, X, shift, dither_for(d), spare, *moments)
     return (matrix, units) if moments[2][0] < _RANGE[1] else None
+
+
+def _block_height(d: int) -> int:
+    """The rows that share a unit. Two blocks of X have to fit the nearest cache."""
+    return 2 if d > 384 else 4 if d > 128 else 8 if d > 64 else 16
 
 
 @kernel

@@ -1,0 +1,109 @@
+"""Two classes with independent features take shortcuts. A flaw in such data never fools them."""
+
+import math
+
+import numpy as np
+import pytest
+
+from fitbench.impls.tuned._kernels.vectors import MULTIPLIES_PAIRS
+from fitbench.impls.tuned._lbfgs import descent
+from fitbench.impls.tuned._lbfgs.hessian import Hessians
+from fitbench.impls.tuned._lbfgs.rounded import RoundedDesign
+from fitbench.impls.tuned._lbfgs.survey import looks_independent
+from test_tuned_logistic import assert_meets_target, labelled, problem_of
+
+pytestmark = pytest.mark.skipif(not MULTIPLIES_PAIRS, reason="int16 products need AVX2")
+
+SHAPES = [(700, 81), (3000, 100), (2500, 20), (1501, 200), (9000, 90), (1000, 33)]
+
+
+def flawed_problem(seed):
+    """Most have one direction in which the rows hardly vary, and which may hold a signal."""
+    random = np.random.default_rng(seed)
+    rows, features = SHAPES[seed % len(SHAPES)]
+    X = random.standard_normal((rows, features))
+
+    def sometimes(chance=0.25):
+        return random.random() < chance
+
+    def mixture():
+        return X @ random.standard_normal(features) / features**0.5
+
+    if sometimes():
+        X = np.sign(X) * abs(X) ** random.choice([0, 0.5, 2])
+    if sometimes(0.15):
+        X *= np.exp(random.normal(size=(rows, 1)) * 0.7)
+    signal = mixture() * random.choice([0.1, 1, 1, 3, 30, 1000])
+    hidden = random.standard_normal(rows)
+    if sometimes(0.6):
+        if sometimes(0.3):  # only a few rows have it
+            hidden *= random.random(rows) < random.choice([0.002, 0.02])
+        if sometimes(0.3):  # only the later ones
+            hidden[: rows // 2] = 0
+        size, (i, j) = 10 ** random.uniform(-5, -0.5), random.choice(features, 2, replace=False)
+        kind, X[:, i] = random.integers(4), 0
+        X[:, i] = (mixture() if kind == 2 else {0: X[:, j], 1: 0, 3: 1}[kind]) + size * hidden
+        signal += hidden * random.choice([0, 0.1, 1])
+    y = signal + random.choice([0, 0, 2]) + random.logistic(size=rows) > 0
+    y[:2] = 0, 1
+    order = y.argsort() if sometimes() else np.arange(rows)
+    X = X[order] * random.choice([0.05, 1, 1, 20]) + random.choice([0, 0, 5])
+    l2 = random.choice([0, 0, 1e-6, 1e-3, 1e-2, 1, 100])
+    return problem_of(X, y[order], l2, intercept=bool(sometimes(0.85)))
+
+
+@pytest.fixture
+def floors(monkeypatch):
+    """Whether each attempt to show a floor succeeded."""
+    shown, attempt = [], descent.gap_above_floor
+
+    def noting(*args):
+        shown.append((gap := attempt(*args)) < math.inf)
+        return gap
+
+    monkeypatch.setattr(descent, "gap_above_floor", noting)
+    return shown
+
+
+def test_meets_the_target_despite_a_flat_direction(floors):
+    for seed in range(150):
+        assert_meets_target(flawed_problem(seed))
+    assert min(floors.count(True), floors.count(False)) >= 5
+
+
+@pytest.mark.parametrize("seed", [1773, 2237, 2411, 5765, 5987, 6899])
+def test_rounding_never_stands_in_for_a_flat_directions_curvature(seed):
+    assert_meets_target(flawed_problem(seed))
+
+
+@pytest.mark.parametrize("shape", [(2000, 20), (3000, 150), (2400, 400)])
+def test_without_a_penalty_a_floor_replaces_the_hessian(floors, monkeypatch, shape):
+    monkeypatch.setattr(Hessians, "of", lambda *_: pytest.fail("a Hessian was built"))
+    assert_meets_target(problem_of(*labelled(np.random.default_rng(0), *shape, signal=0.5), l2=0))
+    assert floors == [True]
+
+
+@pytest.mark.parametrize("size", [1e-2, 1e-3, 1e-4])
+def test_no_floor_is_shown_over_a_nearly_repeated_column(floors, size):
+    random = np.random.default_rng(1)
+    X, y = labelled(random, 6000, 100, signal=0.5)
+    X[:, 7] = X[:, 60] + size * (random.standard_normal(6000) + 0.02 * y)
+    assert_meets_target(problem_of(X, y, l2=0))
+    assert floors == [False]
+
+
+def test_most_steps_read_the_copy_once(monkeypatch):
+    second_reads, steps, pull_back = [], [], RoundedDesign.pull_back
+    monkeypatch.setattr(
+        RoundedDesign, "pull_back", lambda *args: second_reads.append(1) or pull_back(*args)
+    )
+    X, y = labelled(np.random.default_rng(2), 3000, 500, signal=0.5)
+    assert_meets_target(problem_of(X, y, on_checkpoint=steps.append))
+    assert len(second_reads) <= 4 < len(steps) / 2
+
+
+@pytest.mark.parametrize("features", [20, 100, 1000])
+def test_independent_features_are_told_from_correlated_ones(features):
+    X = np.random.default_rng(3).standard_normal((500, features))
+    assert looks_independent(X + 7, np.full(features, 7))
+    assert not looks_independent(X + np.roll(X, 1, axis=1) + np.roll(X, 2, axis=1), 0)
