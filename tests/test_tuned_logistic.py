@@ -82,6 +82,7 @@ HIDDEN_BY_AN_OUTLIER = [219, 346, 349, 469, 533, 592, 668, 933, 1701, 1884, 1995
 ROUNDING_LOOKS_LIKE_A_FEATURE = [2126, 3233, 5202]
 STUCK_AT_AN_EXPONENTIAL_WALL = [2663, 2998, 10135]
 ONE_ROW_DWARFS_THE_RESIDUALS = [1198, 3690, 5263]
+NEEDS_A_FIT_WITHOUT_THE_OUTLIER = [665, 1172, 2257, 2409, 8523, 10675]
 SCORES_DRIFT_FROM_THE_WEIGHTS = [11149]
 RESIDUALS_FADE_UNDER_EARLY_ERRORS = [9211]
 
@@ -94,6 +95,7 @@ RESIDUALS_FADE_UNDER_EARLY_ERRORS = [9211]
         *ROUNDING_LOOKS_LIKE_A_FEATURE,
         *STUCK_AT_AN_EXPONENTIAL_WALL,
         *ONE_ROW_DWARFS_THE_RESIDUALS,
+        *NEEDS_A_FIT_WITHOUT_THE_OUTLIER,
         *SCORES_DRIFT_FROM_THE_WEIGHTS,
         *RESIDUALS_FADE_UNDER_EARLY_ERRORS,
     ],
@@ -108,6 +110,17 @@ def test_meets_the_target_on_awkward_data(seed):
 def test_long_narrow_data(shape, classes, l2):
     X, y = labelled(np.random.default_rng(8), *shape, classes, signal=3)
     assert_meets_target(problem_of(X.cumsum(axis=1) * np.geomspace(1, 1e3, shape[1]) + 50, y, l2))
+
+
+@pytest.mark.parametrize("shape", [(200, 4), (3000, 100), (100, 300)])
+@pytest.mark.parametrize("code", [1e12, 1e30])
+@pytest.mark.parametrize("labels", [[1], [0], [0, 1, 1], [1] * 30], ids=lambda y: str(y[:3]))
+def test_a_huge_code_for_a_missing_value(shape, code, labels):
+    random = np.random.default_rng(9)
+    X = random.standard_normal(shape)
+    y = 2 * X[:, 0] + random.logistic(size=len(X)) > 0
+    X[: len(labels), 0], y[: len(labels)] = code, labels
+    assert_meets_target(problem_of(X, y))
 
 
 def test_rare_unscaled_features_take_few_steps():

@@ -27,6 +27,7 @@ class Goal:
     intercept: bool
     tol: float
     certain: bool = True  # False where an estimate of the gap will do, in place of a bound
+    may_drop_rows: bool = True  # False within logistic_outliers.py's own fits
     report: Callable[[Array, Array], None] | None = None  # takes coefficients and intercepts
 
     def ridge(self, features: int) -> Array:

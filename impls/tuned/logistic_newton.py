@@ -11,6 +11,7 @@ from scipy.linalg.lapack import dposv
 from fitbench import Array
 
 from .logistic_goal import Goal, base_rates
+from .logistic_outliers import huge_rows
 
 _MAX_STEPS = 50
 _LEAST_PIVOT = {4: 1e-3, 8: 1e-10}  # as a share of the Hessian's diagonal, by the size of a float
@@ -56,7 +57,8 @@ def newton(X: Array, signs: Array, goal: Goal) -> tuple[Array, Array] | None:
             if reach < 0.5 and decrement * reach**2 <= allowed:
                 return goal.layer(weights + step, centre)
             if 1e6 * decrement <= allowed:  # an outlier's curvature could have hidden the gap
-                return goal.layer(weights, centre)
+                huge = huge_rows(X, np.abs(columns[1:]).max(axis=1))
+                return None if len(huge) else goal.layer(weights, centre)
         objective, weights, odds = _search(evaluate, weights, step, objective, decrement)
         goal.offer(weights, centre)
     return None

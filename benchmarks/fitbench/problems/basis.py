@@ -18,7 +18,7 @@ class Bases:
     def __init__(self, problem: Objective) -> None:
         self.X, self.l2, self.intercept = problem.X, problem.l2, problem.intercept
         if self.l2 and self.X.shape[1] > len(self.X):  # the optimum lies in the span of the rows
-            self.X = np.transpose(np.linalg.qr(self._centred(np.ones(len(self.X))).T, mode="r"))
+            self.X = _in_span_of_rows(self.X - np.median(self.X, axis=0) * self.intercept)
 
     def for_rows(self, weights: Array) -> tuple[Array, Array]:
         """Those for which Bᵀ·diag(weights)·B + PᵀP = I."""
@@ -48,3 +48,9 @@ class Bases:
         X = self.X - self.X[weights.argmax()]  # makes constant columns exactly zero
         X -= weights @ X / weights.sum()
         return np.asarray(X)
+
+
+def _in_span_of_rows(X: Array) -> Array:
+    """The longest row comes first, so that a huge one has a coordinate to itself."""
+    order = np.argsort(-np.abs(X).max(axis=1))
+    return np.transpose(np.linalg.qr(X[order].T, mode="r"))[order.argsort()]

@@ -3,10 +3,10 @@
 first   L-BFGS on an int16 or float32 copy, from the fit to a sample if the problem is very tall
 wide    the same problem on m features that span the rows, where that is the quicker way
 other   L-BFGS on a float32 copy, if the first was not; then in float64
+huge    the same again without a few rows, if their values dwarf the rest
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +14,7 @@ import numpy as np
 from fitbench import Array
 
 from ..logistic_goal import Goal, base_rates
+from ..logistic_outliers import Fit, Layer, free_from, huge_rows, margins_of
 from .copies import fastest_copy
 from .descent import Descent
 from .design import Columns, Design
@@ -25,14 +26,13 @@ from .survey import looks_independent
 from .wide import RowSpace
 
 _WARM_SHARE = 1 / 8  # of the rows, in the fit that starts a tall problem
+_HUGE_VALUE = 1e9  # many rows may share it, and then none stands out
 _HUGE_SCORE, _STRAYED = 1e5, 1e-3
 _CERTAIN = 20  # a margin at which a row's loss is nothing
 
-Fit = Callable[[Array, Array, Goal], tuple[Array, Array]]
 
-
-def fit(X: Array, signs: Array, goal: Goal, refit: Fit) -> tuple[Array, Array]:
-    """The coefficients and the intercepts. `refit` takes wide data once it is made narrow."""
+def fit(X: Array, signs: Array, goal: Goal, refit: Fit) -> Layer:
+    """`refit` takes the problems that this one is turned into."""
     design, wide = fastest_copy(X, len(signs), goal), X.shape[1] > len(X)
     guess = _fit_to_sample(design, signs, goal) if _needs_head_start(X, design, signs) else None
     descent, arrived = _descend(design, signs, goal, guess, RowSpace.cost(*X.shape) if wide else 0)
@@ -42,20 +42,30 @@ def fit(X: Array, signs: Array, goal: Goal, refit: Fit) -> tuple[Array, Array]:
     if not arrived or _has_strayed(descent.point, X, design.columns):
         design, guess = DoubleDesign(X, design.columns, design.outliers), descent.point.weights
         if wide:
-            return _fit_in_row_space(design, signs, goal, refit)
+            layer = _fit_in_row_space(design, signs, goal, refit)
+            return _freed(layer, X, design, signs, goal, refit)
         del descent
         descent, arrived = _descend(design, signs, goal, guess)
     if not arrived:  # float32 may have led it astray
         descent = _descend(design, signs, goal)[0]
-    return goal.layer(descent.point.weights, design.columns.centre)
+    layer = goal.layer(descent.point.weights, design.columns.centre)
+    return _freed(layer, X, design, signs, goal, refit)
+
+
+def _freed(layer: Layer, X: Array, design: Design, signs: Array, goal: Goal, refit: Fit) -> Layer:
+    """From any huge rows. The search is spared where nothing points to one."""
+    peaks = design.columns.peaks[1:]
+    if isinstance(design, RoundedDesign) or not (len(design.outliers) or peaks.max() > _HUGE_VALUE):
+        return layer
+    return free_from(huge_rows(X, peaks), layer, X, signs, goal, refit)
 
 
 def _has_strayed(point: Point, X: Array, columns: Columns) -> bool:
     """Whether a huge value has made float32 lose track of the margin of a row that counts."""
     if not (np.abs(point.weights) @ columns.peaks).max() > _HUGE_SCORE:
         return False
-    coef, intercept = Goal.layer(point.weights, columns.centre)
-    true, kept = (coef @ X.T + intercept[:, None]) * point.signs, point.scores * point.signs
+    true = margins_of(Goal.layer(point.weights, columns.centre), X, point.signs)
+    kept = point.scores * point.signs
     return bool(((np.abs(true - kept) > _STRAYED) & (np.minimum(true, kept) < _CERTAIN)).any())
 
 

@@ -48,9 +48,12 @@ class RowSpace:
         if design.columns.intercept:
             centre = np.median(X, axis=0)  # an outlier in the mean would round the other rows
         centred = X - centre
-        lengths = np.linalg.norm(centred, axis=0)
+        if l2:  # with the longest row first, a huge one gets a coordinate to itself
+            Q = np.linalg.qr(centred[np.argsort(-np.abs(centred).max(axis=1))].T)[0]
+            return cls(centred @ Q, centre, lambda v: v @ Q.T)
         # Without a penalty the units are free, and equal ones keep small features from rounding.
-        scale = 1 if l2 else np.where(lengths > 0, 1 / lengths, 1)
+        lengths = np.linalg.norm(centred, axis=0)
+        scale = np.where(lengths > 0, 1 / lengths, 1)
         _, singular, basis = np.linalg.svd(centred * scale, full_matrices=False)
         basis = basis[: max(1, np.sum(singular > _RANK_TOLERANCE * singular[0]))] * scale
         return cls(centred @ basis.T, centre, lambda v: v @ basis)
