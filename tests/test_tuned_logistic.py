@@ -113,8 +113,8 @@ def test_long_narrow_data(shape, classes, l2):
 
 
 @pytest.mark.parametrize("shape", [(200, 4), (3000, 100), (100, 300)])
-@pytest.mark.parametrize("code", [1e12, 1e30])
-@pytest.mark.parametrize("labels", [[1], [0], [0, 1, 1], [1] * 30], ids=lambda y: str(y[:3]))
+@pytest.mark.parametrize("code", [1e8, 1e30])
+@pytest.mark.parametrize("labels", [[1], [0], [0, 1, 1], [1] * 30], ids=["1", "0", "both", "many"])
 def test_a_huge_code_for_a_missing_value(shape, code, labels):
     random = np.random.default_rng(9)
     X = random.standard_normal(shape)

@@ -25,9 +25,9 @@ _FADED, _FREE = 12, 100  # margins, between which a row may be holding a weight 
 def huge_rows(X: Array, peaks: Array) -> Array:
     """`peaks` limit the distance of each column's values from their mean."""
     sample, found = X[:: 1 + len(X) // _SAMPLED_ROWS], np.zeros(len(X), bool)
-    least = np.abs(np.diff(sample[:5], axis=0)).min(axis=0, initial=np.inf)  # spares most medians
-    for j in np.flatnonzero(peaks > _HUGE / 10 * np.where(least > 0, least, 1)):
-        distances = np.abs(X[:, j] - np.median(sample[:, j]))
+    least = np.abs(np.diff(sample, axis=0)).min(axis=0, initial=np.inf)  # spares most medians
+    for j in np.flatnonzero(peaks > _HUGE * np.where(least > 0, least, 1)):
+        distances = np.abs(X[:, j] - np.median(X[:, j]))
         if distances.any():
             found |= distances > _HUGE * np.median(distances[distances > 0])
     return np.flatnonzero(found)

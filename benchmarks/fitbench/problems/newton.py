@@ -14,7 +14,7 @@ from .basis import Bases
 from .logistic import log_loss
 
 _GAP = 1e-12
-_WORST_CONDITION = 1e9
+_WORST_CONDITION, _PROBES = 1e9, 8
 _LEAST_CURVATURE = 1e-18  # beside the largest; to leave out rows only makes the stop stricter
 _STEADY, _FADED = 0.5, 64  # moves of a margin
 _MAX_STEPS, _MAX_BASES = 500, 8
@@ -72,7 +72,7 @@ def _hessian(basis: Array, ridge: Array, curvature: Array) -> Array:
 
 
 def _solve(hessian: Array, right: Array) -> tuple[Array, float]:
-    """H⁻¹·right; and about trace(H⁻¹) times H's mean eigenvalue, from a vector like noise."""
-    noise = np.sin(np.arange(1.0, len(right) + 1) ** 2)
-    solved, probe = np.linalg.solve(hessian, np.column_stack([right, noise])).T
-    return solved, float(noise @ probe * hessian.trace() / max(len(right), 1))
+    """H⁻¹·right; and about trace(H⁻¹) times H's mean eigenvalue, from random vectors."""
+    noise = np.random.default_rng(0).standard_normal((len(right), _PROBES))
+    solved = np.linalg.solve(hessian, np.column_stack([right, noise]))
+    return solved[:, 0], float(np.vdot(noise, solved[:, 1:]) * hessian.trace() / max(noise.size, 1))

@@ -3,6 +3,8 @@
 The copy is of X - shift, so that an offset does not use up its digits.
 """
 
+from functools import partial
+
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from scipy.sparse import csr_array
@@ -32,16 +34,16 @@ def fastest_copy(X: Array, outputs: int, goal: Goal, may_round: bool = True) -> 
     shift, *moments = padded(4, 2 * whole_vectors(d)).view(np.float64)[:, :d]
     seen = survey(X, shift, goal.l2, goal.intercept)
 
+    facts = partial(describe, X, shift, moments, seen.usual, goal)  # once there are moments
     if (sparse := _sparse_copy(X, shift, moments, outputs, seen.density)) is not None:
-        return SparseDesign(sparse, *describe(X, shift, moments, goal))
+        return SparseDesign(sparse, *facts())
     if suits_columns(d, outputs):
-        return NarrowDesign(narrow_copy(X, shift, moments), *describe(X, shift, moments, goal))
+        return NarrowDesign(narrow_copy(X, shift, moments), *facts())
     may_round = may_round and suits_rounding(X, seen, goal.tol)
     if may_round and (rounded := rounded_copy(X, shift, moments, outputs)):
-        return RoundedDesign(rounded[0], *describe(X, shift, moments, goal), rounded[1], outputs)
+        return RoundedDesign(rounded[0], *facts(), rounded[1], outputs)
     matrix = _dense_copy(X, shift, moments)
-    facts = describe(X, shift, moments, goal)
-    return DenseDesign(matrix, *facts, outputs) if m >= 4 else DoubleDesign(X, *facts)
+    return DenseDesign(matrix, *facts(), outputs) if m >= 4 else DoubleDesign(X, *facts())
 
 
 def _dense_copy(X: Array, shift: Array, moments: list[Array]) -> Array:

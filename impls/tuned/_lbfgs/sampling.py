@@ -100,4 +100,4 @@ def _draw(
 @step
 def _ticket(row: int) -> np.float32:
     """In [0, 1): a multiple of the golden ratio, which falls in step with no period in the data."""
-    return np.float32(np.int32(np.uint32(row * GOLDEN) >> 8)) * np.float32(2.0**-24)
+    return np.float32(np.int32(np.uint32((row + 1) * GOLDEN) >> 8)) * np.float32(2.0**-24)

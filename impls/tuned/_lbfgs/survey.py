@@ -20,6 +20,7 @@ class Survey(NamedTuple):
     density: float  # the share of values that are not zero
     peak: float  # the mean of the rows' largest squares
     trace: float  # a guess at that of H⁻¹
+    usual: Array  # (d,): about the geometric mean of a column's sizes; infinite if most are zero
 
 
 def survey(X: Array, shift: Array, l2: float, intercept: bool) -> Survey:
@@ -27,7 +28,9 @@ def survey(X: Array, shift: Array, l2: float, intercept: bool) -> Survey:
 
     So it is exact if the column is constant, and zero if it is mostly zeros.
     """
-    return Survey(*_survey(X, shift, float(l2), bool(intercept), np.zeros(len(shift))))
+    sums = np.zeros((3, len(shift)))
+    density, peak, trace = _survey(X, shift, float(l2), bool(intercept), sums)
+    return Survey(density, peak, trace, sums[0])
 
 
 def looks_independent(X: Array, centre: Array) -> bool:
@@ -44,9 +47,10 @@ def looks_independent(X: Array, centre: Array) -> bool:
 
 @kernel
 def _survey(
-    X: Array, shift: Array, l2: float, intercept: bool, squares: Array
+    X: Array, shift: Array, l2: float, intercept: bool, sums: Array
 ) -> tuple[float, float, float]:
-    (m, d), count, others, peaks, trace = X.shape, 0, 0, 0.0, 0.0
+    (m, d), count, peaks, trace = X.shape, 0, 0.0, 0.0
+    usual, filled, squares = sums[0], sums[1], sums[2]
     a, b, c = X[m // 7], X[m // 2], X[m - 1]
     for j in range(d if intercept else 0):
         shift[j] = max(min(a[j], b[j]), min(max(a[j], b[j]), c[j]))
@@ -55,8 +59,11 @@ def _survey(
         for j in range(d):
             value = X[i, j] - shift[j]
             squares[j] += value * value
-            most, others = max(most, rank(value)), others + (value != 0)
+            usual[j] += rank(value)  # which grows as its logarithm
+            filled[j] += value != 0
+            most = max(most, rank(value))
         count, peaks = count + 1, peaks + np.float64(of_rank(most)) ** 2
     for j in range(d):
         trace += 1 / (l2 + _FLATTEST * m / count * squares[j])
-    return others / (count * d), peaks / count, trace
+        usual[j] = of_rank(int(usual[j] / filled[j])) if 2 * filled[j] > count else np.inf
+    return filled.sum() / (count * d), peaks / count, trace
