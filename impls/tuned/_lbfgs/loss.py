@@ -27,8 +27,10 @@ class Point:
     def __init__(self, weights: Array, scores: Array, signs: Array, ridge: Array) -> None:
         self.weights, self.signs, self.ridge = weights, signs, ridge
         self.residual, self.curvature = np.empty_like(signs), np.empty_like(signs)
-        # The curvature of all rows together; the objective; the most that it has fallen since.
-        self.mass, self.objectives, self.fallen = np.zeros((3, len(signs)))
+        # The curvature of all rows together; the most that the objective has fallen since it was
+        # worked out; sᵀHs for the last step s; and the objective.
+        self.totals = np.zeros((4, len(signs)))
+        self.mass, self.fallen, self.bends, self.objectives = self.totals
         self.move_to(scores)
 
     def move_to(self, scores: Array) -> None:

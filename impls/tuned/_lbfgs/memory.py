@@ -10,6 +10,7 @@ from .hessian import Hessians
 from .loss import Point
 
 _MEMORY = 16
+_RESCALED = 2  # the largest factor by which a pair is brought up to date
 
 
 class Memory:
@@ -32,8 +33,8 @@ class Memory:
 
     def add(self, point: Point, classes: Array, steps: Array, pull: Array) -> None:
         """Note the `steps` of `classes`, and their `pull` where those led."""
-        penalty = point.ridge, point.weights
-        _add(*self.ring, self.reach, classes, steps, self.gradient, *penalty, pull)
+        there = point.ridge, point.weights, point.bends, pull
+        _add(*self.ring, self.reach, classes, steps, self.gradient, *there)
 
     def steer(self, classes: Array, precondition: Hessians | Array, mass: Array) -> float:
         """Write the `direction` of `classes` and the `estimates` of their gap. Returns the sum."""
@@ -57,6 +58,7 @@ def _add(
     gradient: Array,
     ridge: Array,
     weights: Array,
+    bends: Array,
     pull: Array,
 ) -> None:
     for at, k in enumerate(classes):
@@ -67,7 +69,11 @@ def _add(
             s[k, slot, j], y[k, slot, j] = steps[at, j], new[j] - gradient[k, j]
             gradient[k, j] = new[j]
         product = dot(s[k, slot], y[k, slot])
-        sy[k, slot] = product if product > 0 else np.inf  # a pair without curvature is ignored
+        # That is the mean curvature along the step. What counts from now on is that at its end.
+        scale = min(max(1 / _RESCALED, bends[k] / product), _RESCALED)
+        for j in range(len(ridge)):
+            y[k, slot, j] *= scale
+        sy[k, slot] = scale * product if product > 0 else np.inf  # without any, it is ignored
         reach[k] += dot(steps[at], steps[at]) / sy[k, slot]
         count[k] += 1
 

@@ -8,7 +8,7 @@ from .._kernels import kernel, step
 from .._kernels.loops import add_multiple, dot
 from .loss import Point, along, loss_along
 
-_FLAT = 0.15  # a search ends where the slope has fallen to this share
+_FLAT = 0.06  # a search ends where the slope has fallen to this share
 _PATIENT_TRIALS, _MAX_TRIALS = 6, 40
 
 
@@ -20,7 +20,7 @@ def line_search(
     `change` is what one unit of `direction` adds to the scores. Both have a row for each of
     `classes`, and so has `point.residual` afterwards.
     """
-    rows = point.signs, point.scores, point.residual, point.curvature, point.mass, point.fallen
+    rows = point.signs, point.scores, point.residual, point.curvature, point.totals
     _search_all(classes, point.weights, point.ridge, gradient, direction, change, *rows)
 
 
@@ -36,9 +36,9 @@ def _search_all(
     scores: Array,
     residual: Array,
     curvature: Array,
-    mass: Array,
-    fallen: Array,
+    totals: Array,
 ) -> None:
+    mass, fallen, bends = totals[0], totals[1], totals[2]
     for at, k in enumerate(classes):
         lean = stiffness = 0.0  # the penalty's slope and bend
         for j in range(len(ridge)):
@@ -46,7 +46,8 @@ def _search_all(
             stiffness += ridge[j] * direction[at, j] * direction[at, j]
         rows = signs[k], scores[k], change[at], residual[at], curvature[k]
         slope = dot(gradient[k], direction[at])
-        length, mass[k] = _search(slope, lean, stiffness, *rows)
+        length, bend, mass[k] = _search(slope, lean, stiffness, *rows)
+        bends[k] = bend * length**2
         fallen[k] -= slope * length  # a convex function lies above its tangent
         add_multiple(scores[k], scores.dtype.type(length), change[at])
         for j in range(len(ridge)):
@@ -64,8 +65,8 @@ def _search(
     change: Array,
     residual: Array,
     curvature: Array,
-) -> tuple[float, float]:
-    """The length, and the mass there, by Newton's method inside a bracket.
+) -> tuple[float, float, float]:
+    """The length, and the bend and the mass there, by Newton's method inside a bracket.
 
     Late in a fit, its first trial is accepted.
     """
@@ -92,7 +93,7 @@ def _search(
         # Down an exponential wall Newton's method creeps, so in time it must take turns.
         creeping = trial >= _PATIENT_TRIALS and trial % 2 == 1
         length = _bracketed(math.nan if creeping else length - slope / bend, low, high)
-    return length, mass
+    return length, bend, mass
 
 
 @step
