@@ -71,7 +71,7 @@ def test_meets_the_target_despite_a_flat_direction(floors):
     assert min(floors.count(True), floors.count(False)) >= 5
 
 
-@pytest.mark.parametrize("seed", [1773, 2237, 2411, 5765, 5987, 6899])
+@pytest.mark.parametrize("seed", [1773, 2237, 2411, 5234, 5765, 5987, 6571, 6899])
 def test_rounding_never_stands_in_for_a_flat_directions_curvature(seed):
     assert_meets_target(flawed_problem(seed))
 

@@ -11,6 +11,7 @@ from scipy.linalg.lapack import dposv
 from fitbench import Array
 
 from .logistic_goal import Goal, base_rates
+from .logistic_null import null_directions, stiffness, without
 from .logistic_outliers import huge_rows
 
 _MAX_STEPS = 50
@@ -30,6 +31,7 @@ def newton(X: Array, signs: Array, goal: Goal) -> tuple[Array, Array] | None:
     centre = _centre(columns[1:]) if goal.intercept else np.zeros(d)
     against, ridge = np.negative(signs, dtype=np.float64), goal.ridge(d)
     penalty = np.diag(ridge)
+    null: Array | None = None  # looked for once a Hessian has failed
     # The Hessian only steers, so float32 will do for it until its pivots say otherwise.
     rough = _both_ways(columns, np.float32 if columns.size * d > 1e5 else np.float64)
 
@@ -38,6 +40,11 @@ def newton(X: Array, signs: Array, goal: Goal) -> tuple[Array, Array] | None:
         odds = np.exp(np.minimum(surprise, 40))  # beyond that, the loss is the surprise itself
         loss = np.maximum(np.log1p(odds), surprise, out=surprise).sum()
         return loss + np.vdot(weights * ridge, weights) / 2, weights, odds
+
+    def finish(weights: Array) -> tuple[Array, Array]:
+        if null is not None and goal.l2:
+            weights[:, 1:] = without(null, weights[:, 1:])
+        return goal.layer(weights, centre)
 
     objective, weights, odds = evaluate(base_rates(signs, d, goal.intercept))
     for _ in range(_MAX_STEPS):
@@ -48,17 +55,20 @@ def newton(X: Array, signs: Array, goal: Goal) -> tuple[Array, Array] | None:
             rough = _both_ways(columns, np.float64)
             continue
         if step is None:
-            break
+            if null is not None or not len(found := null_directions(X, goal.intercept)):
+                break
+            penalty[1:, 1:] += stiffness(null := found, np.vecdot(columns[1:], columns[1:]) / 8)
+            continue
         decrement, allowed = np.vdot(descent, step), goal.allowance(objective)
         if decrement < 1e3 * allowed:
             # A step that moves no margin by more than `reach` changes no curvature by more than
             # that share, so it leaves under decrement·reach² of the gap.
             reach = np.abs(step @ columns).max()
             if reach < 0.5 and decrement * reach**2 <= allowed:
-                return goal.layer(weights + step, centre)
+                return finish(weights + step)
             if 1e6 * decrement <= allowed:  # an outlier's curvature could have hidden the gap
                 huge = huge_rows(X, np.abs(columns[1:]).max(axis=1))
-                return None if len(huge) else goal.layer(weights, centre)
+                return None if len(huge) else finish(weights)
         objective, weights, odds = _search(evaluate, weights, step, objective, decrement)
         goal.offer(weights, centre)
     return None

@@ -8,7 +8,8 @@ with a variance of at most unit² / 4, so on average these add at most
 where no row's leverage exceeds 1, and their sum does not exceed 1 + d. The penalty limits the
 trace. So do Hessians; and until there are any, so do the steps taken, as an error in the gradient
 can have moved the weights no further than L-BFGS has yet reached. What has not been followed is
-still in the gradient, where gap.py counts it.
+still in the gradient, where gap.py counts it; unless the error happens to cancel it, so a
+direction that is known to be `flat` counts in full.
 """
 
 import numpy as np
@@ -27,7 +28,7 @@ f32 = np.float32
 
 
 def blur_of(
-    design: Design, point: Point, memory: Memory, hessians: Hessians | None, most: float
+    design: Design, point: Point, memory: Memory, hessians: Hessians | None, flat: bool, most: float
 ) -> float:
     """Over all classes. Hessians are asked for the trace only if the answer is near `most`."""
     if not isinstance(design, RoundedDesign):
@@ -35,7 +36,8 @@ def blur_of(
     variance, by_scores = sums = np.empty((2, len(point.weights)))
     _sum_rows(sums, design.units, point.signs, point.scores, point.curvature, point.weights)
     variance += design.ledger.doubt
-    trace = design.shape[1] * np.fmin(1 / point.ridge[-1], np.inf if hessians else memory.reach)
+    d, flattest = design.shape[1], 1 / point.l2
+    trace = np.fmin(d * flattest, np.inf if hessians else d * memory.reach + (flat and flattest))
     if hessians and not (variance * trace).sum() / 2 <= most / 2:
         trace = np.fmin(trace, SAMPLING * hessians.faded(point) * _trace(hessians, point))
     return float((variance * trace / 2 + by_scores).sum())

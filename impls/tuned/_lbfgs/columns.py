@@ -20,13 +20,15 @@ def describe(
 
     moments: each column's sum, sum of squares and largest square.
     """
-    facts, peaks = np.empty((4, len(shift))), np.empty(1 + len(shift))
+    facts, peaks = np.empty((5, len(shift))), np.empty(1 + len(shift))
     settings = len(X), goal.intercept, float(goal.l2)
     outlying = _describe(facts, peaks, shift, *moments, usual, *settings)
-    columns = Columns(goal.intercept, shift, facts[0], facts[1], facts[2], peaks)
+    if not goal.l2 and len(held := facts[3].nonzero()[0]):  # squares may have underflowed
+        facts[3, held] *= (X[:, held] == shift[held]).all(axis=0)
+    columns = Columns(X, goal.intercept, shift, facts[0], facts[1], facts[2], facts[3], peaks)
     if not outlying:
         return columns, _NO_ROWS
-    _mark_beyond(found := np.empty(len(X), bool), X, shift, facts[3])
+    _mark_beyond(found := np.empty(len(X), bool), X, shift, facts[4])
     return columns, found.nonzero()[0]
 
 
@@ -43,16 +45,17 @@ def _describe(
     intercept: bool,
     l2: float,
 ) -> bool:
-    """Write the offset, centre, variance and outliers' limit. Returns whether there may be any."""
-    outlying, peaks[0] = False, 1
+    """Write the offset, centre, variance, hold and outliers' limit. True if there may be any."""
+    outlying, peaks[0], hold = False, 1, squares.sum() / len(squares)
     for j in range(len(shift)):
         facts[0, j] = offset = sums[j] * (intercept / rows)
         facts[1, j] = shift[j] + offset
         facts[2, j] = np.maximum(squares[j] / rows - offset**2, 0)
+        facts[3, j] = 0 if squares[j] else hold
         limit = min(squares[j] * _OUTLYING_SHARE, (_OUTLYING_SIZE * usual[j]) ** 2)
-        facts[3, j] = limit = max(limit, 100 * l2)
+        facts[4, j] = limit = max(limit, 100 * l2)
         peaks[1 + j] = np.sqrt(highest[j]) + abs(offset)
-        outlying |= highest[j] > limit
+        outlying |= min(highest[j], squares[j]) > limit
     return outlying
 
 

@@ -7,12 +7,14 @@ with few features gets nearly Newton's method. logistic_goal.py states the formu
 
 import contextlib
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from fitbench import Array
 
 from ..logistic_goal import Goal
+from ..logistic_null import without
 from .blur import blur_of
 from .design import Design
 from .floor import gap_above_floor
@@ -35,12 +37,17 @@ class Descent:
     def __init__(self, point: Point, goal: Goal) -> None:
         self.point, self.goal, self.memory = point, goal, Memory(*point.weights.shape)
         self.hessians: Hessians | None = None
+        self.null: Array | None = None  # the design's, once a Hessian has failed without them
+        self.flat = False  # whether some direction has kept a floor from being shown
         self.all = np.arange(len(point.weights))
 
     def run(self, design: Design, warm: bool, other: float = 0) -> bool:
         """True if it meets the goal. See `Schedule` for the arguments."""
         with contextlib.suppress(HandOver):
-            return self._descend(design, Schedule(design, len(self.all), warm, other))
+            arrived = self._descend(design, Schedule(design, len(self.all), warm, other))
+            if self.null is not None and self.goal.l2:  # the Hessians hide the gap along them
+                self.point.weights[:, 1:] = without(self.null, self.point.weights[:, 1:])
+            return arrived
         return False
 
     def resume(self, design: Design) -> bool:
@@ -87,11 +94,13 @@ class Descent:
         if rows := schedule.rows_for_floor(self.point, estimate, bound, allowed):
             shown = gap_above_floor(design, self.point, self.memory.gradient, rows, allowed)
             bound, schedule.hopes_for_floor = min(bound, shown), shown < bound
+            self.flat = shown == math.inf
         if bound <= allowed and self.goal.certain:
             most = _BLUR * self.goal.tol * self.point.objective()
-            if not (blur := blur_of(design, self.point, self.memory, self.hessians, most)) <= most:
+            blur = blur_of(design, self.point, self.memory, self.hessians, self.flat, most)
+            if not blur <= most and (self.hessians or not self.flat):
                 raise HandOver
-            bound += blur
+            bound += blur if blur <= most else math.inf  # which calls for Hessians
         return gap, bound
 
     def _step(
@@ -114,7 +123,18 @@ class Descent:
     def _rebuild(self, design: Design, plan: Plan) -> Array:
         """Returns the classes that have new Hessians."""
         old, self.hessians = self.hessians, None  # even a failure uses them up
-        self.hessians = Hessians.of(design, self.point, plan, old)
+        try:
+            self.hessians = Hessians.of(design, self.point, plan, old, self.null)
+        except HandOver:
+            # Without more rows than features, any data has null directions.
+            if (
+                self.null is not None
+                or np.less_equal(*design.shape)
+                or not len(design.columns.null)
+            ):
+                raise
+            self.null, plan = design.columns.null, replace(plan, classes=self.all)
+            self.hessians = Hessians.of(design, self.point, plan, None, self.null)
         self.memory.clear(plan.classes)
         return plan.classes
 

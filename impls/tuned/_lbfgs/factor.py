@@ -8,6 +8,7 @@ from fitbench import Array
 from .._kernels import kernel
 from .._kernels.products import whole_vectors
 from .._kernels.triangular import cholesky, solve_lower, solve_upper
+from ..logistic_null import stiffness
 from .design import Design
 from .gram import Float32Gram, RoundedGram
 from .rounded import RoundedDesign
@@ -22,8 +23,9 @@ _RIGID = 1e150  # on U's diagonal, it holds a weight still
 class Factoriser:
     """Takes each class's sample by the cheapest arithmetic that is accurate enough."""
 
-    def __init__(self, design: Design, features: Array, ridge: Array) -> None:
+    def __init__(self, design: Design, features: Array, ridge: Array, null: Array | None) -> None:
         self.ridge, self.limit = ridge, _FLOAT64_GRAM
+        self.null = None if null is None else _within(null, features)
         self.gram: Float32Gram | None = None
         if isinstance(design, RoundedDesign):
             self.gram = RoundedGram(design, features, ridge)
@@ -35,17 +37,31 @@ class Factoriser:
     def write(self, sample: Sample, out: Array) -> bool:
         """False if no arithmetic will do."""
         if self.gram:
-            sizes = self.gram.write(sample, out)
+            sizes = self._stiffen(out, self.gram.write(sample, out))
             if cholesky(out) and _inflation(out, sizes, *self.probe) < _FLOAT32_GRAM:
                 return True
         if isinstance(self.gram, RoundedGram):  # whose data is no finer than its arithmetic
             return False
         hessian = sum((block.T @ block for block in sample.blocks()), np.diag(self.ridge))
+        sizes = self._stiffen(hessian, hessian.diagonal().copy())
         try:
             out[:, : len(out)], out[:, len(out) :] = np.linalg.cholesky(hessian, upper=True), 0
         except np.linalg.LinAlgError:
             return False
-        return _inflation(out, hessian.diagonal().copy(), *self.probe) < self.limit
+        return _inflation(out, sizes, *self.probe) < self.limit
+
+    def _stiffen(self, hessian: Array, sizes: Array) -> Array:
+        """Along the null directions. `sizes` stand for its diagonal; returns the new ones."""
+        if self.null is None:
+            return sizes
+        hessian[:, : len(sizes)] += (added := stiffness(self.null, sizes))
+        return np.asarray(sizes + added.diagonal())
+
+
+def _within(null: Array, features: Array) -> Array:
+    """The directions that involve no other features, in the Hessian's order."""
+    inside = null[~np.delete(null, features, axis=1).any(axis=1)]
+    return np.column_stack([inside[:, features], np.zeros(len(inside))])
 
 
 def factor_of_any_rank(sample: Sample, ridge: Array) -> Array:

@@ -26,7 +26,7 @@ _SHARE = 0.5  # of the allowance; the rest is for blur.py
 # A Newton step moves no margin by over 0.8 if its row has 3.2 times the quadratic gap as its
 # curvature. With only such rows in H, the true gap is at most 1.5 times the quadratic one.
 _STIFF, _CURVED, _LARGEST = 3.2, 1.5, 0.03
-_HEADROOM = 2.3  # of the least eigenvalue that independent features would have, over the floor
+_HEADROOM = 4  # of the least eigenvalue that independent features would have, over the floor
 _ROWS_PER_FEATURE = 6  # with fewer, the further steps cost more than the rows save
 
 
@@ -56,7 +56,7 @@ def gap_above_floor(
     product = X[:rows], units[:rows], *centring, *Forecast(design).room
     vectors = np.empty((3, len(point.ridge))), np.zeros((3, rows), np.float32)
     start = normals(len(point.ridge)), gradient[0], scales[0], point.ridge, point.curvature[0]
-    steps = int(1.5 * steps_for(rows, design.shape[1])) + 4
+    steps = int(2.5 * steps_for(rows, design.shape[1])) + 4
     return _CURVED * gap if _show_floor(*vectors, *start, gap, steps, product) else math.inf
 
 

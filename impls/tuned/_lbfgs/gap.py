@@ -50,7 +50,8 @@ def _by_hessians(
         return np.full(len(bound), np.inf)
     hessians.apply(newton := gradient.copy(), np.arange(len(gradient)))
     # It is trusted only if a Newton step would move no margin in the Hessian by much.
-    near, facts = np.empty(len(bound), np.intp), (faded, design.columns.peaks, estimate)
+    near = np.empty(len(bound), np.intp)
+    facts = faded, design.columns.peaks, estimate, hessians.diagonal
     if len(near := near[: _by_newton(bound, near, gradient, newton, *facts, allowed)]):
         moves = design.scores(newton[near])
         hidden = min(max(allowed / _FAINTEST, _HIDDEN[0]), _HIDDEN[1])
@@ -78,6 +79,7 @@ def _by_newton(
     faded: Array,
     peaks: Array,
     estimate: Array,
+    diagonal: Array,
     allowed: float,
 ) -> int:
     """Turn the discounts in `bound` into bounds. Lists the classes whose moves need a look."""
@@ -87,6 +89,8 @@ def _by_newton(
         farthest = 0.0
         for j in range(len(peaks)):
             farthest += abs(newton[k, j]) * peaks[j]
+            # One sampled row with a rare feature stands for many, and overstates its curvature.
+            bound[k] = max(bound[k], gradient[k, j] ** 2 * diagonal[k, j] / 2)
         unsure[count] = k
         count += bound[k] <= allowed and not faded[k] * farthest < _STEADY
     return count
@@ -108,7 +112,7 @@ def _by_penalty(
 ) -> Array:
     """The intercept has no penalty. Eliminating it moves the slopes by its own, times the rows'
     mean under their curvature. That mean costs a product, so a limit on it is tried first."""
-    gap, rest = np.empty(len(known)), (known, point.mass, point.ridge[-1])
+    gap, rest = np.empty(len(known)), (known, point.mass, point.l2)
     if _limit(gap, gradient, *rest, point.curvature, design.columns.variance, allowed):
         mean = design.pull_back(point.curvature) / point.mass[:, None]
         mean[:, 0] = 0

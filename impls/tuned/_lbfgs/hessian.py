@@ -61,7 +61,9 @@ class Hessians:
     sampled: Array  # (k, m): the curvature of the rows used; 0 for the others
 
     @classmethod
-    def of(cls, design: Design, point: Point, plan: Plan, old: Self | None) -> Self:
+    def of(
+        cls, design: Design, point: Point, plan: Plan, old: Self | None, null: Array | None
+    ) -> Self:
         """Classes outside the plan keep their `old` Hessians, which are used up."""
         columns = np.zeros(1 + len(plan.features), np.intp)
         np.add(plan.features, 1, out=columns[:-1])
@@ -76,7 +78,7 @@ class Hessians:
             U = padded(*shape, zeroed=False) if design.dtype == np.float32 else np.zeros(shape)
             sampled = np.empty_like(importance)
         ridge, wanted = point.ridge.take(columns), plan.rows + len(design.outliers)
-        factoriser = Factoriser(design, plan.features, ridge)
+        factoriser = Factoriser(design, plan.features, ridge, null)
         for k in plan.classes.tolist():
             drawn = draw(importance[k], wanted, point.curvature[k], plan.lasting, sampled[k])
             if factoriser.write(Sample(design, *drawn, plan.features), U[k]):

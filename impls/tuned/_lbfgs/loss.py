@@ -24,8 +24,11 @@ _EXPONENT_IN_LOW_BITS = f32(2**23 + 127)
 class Point:
     """Weights, with what the loss needs to know of each row there. A step changes it in place."""
 
-    def __init__(self, weights: Array, scores: Array, signs: Array, ridge: Array) -> None:
+    def __init__(
+        self, weights: Array, scores: Array, signs: Array, ridge: Array, l2: float
+    ) -> None:
         self.weights, self.signs, self.ridge = weights, signs, ridge
+        self.l2 = np.float64(l2)  # which may be divided by
         self.residual, self.curvature = np.empty_like(signs), np.empty_like(signs)
         # The curvature of all rows together; the most that the objective has fallen since it was
         # worked out; sᵀHs for the last step s; and the objective.
@@ -43,9 +46,7 @@ class Point:
     @property
     def least_gap(self) -> float:
         """The smallest that can be told, as rows that are certain still count for a little."""
-        return self.scores.size * math.exp(
-            -(_CERTAIN_32 if self.scores.itemsize == 4 else _CERTAIN_64)
-        )
+        return self.scores.size * least_loss.py_func(self.scores.itemsize)
 
     def objective(self) -> float:
         """The sum of `objectives`, which this brings to within a hundredth above the truth."""
@@ -100,6 +101,11 @@ def loss_along(signs: Array, scores: Array, change: Array, length: float) -> flo
         ratio = odds / (f32(2) + odds)  # log(1 + odds) = 2·atanh(ratio)
         total += ratio * _polynomial(_ATANH, ratio * ratio) - min(margin, f32(0))
     return total
+
+
+@step
+def least_loss(itemsize: int) -> float:
+    return math.exp(-(_CERTAIN_32 if itemsize == 4 else _CERTAIN_64))
 
 
 @step

@@ -92,13 +92,14 @@ def _descend(
     """
     m, d = design.shape
     ridge = goal.ridge(d)
+    ridge[1:] += design.columns.hold
     if guess is not None:
-        descent = Descent(Point(guess, design.scores(guess), signs, ridge), goal)
+        descent = Descent(Point(guess, design.scores(guess), signs, ridge, goal.l2), goal)
         if descent.point.objective() < signs.size * math.log(2):
             return descent, descent.run(design, warm=True)
     weights = base_rates(signs, d, goal.intercept)
     scores = weights[:, :1].astype(design.dtype).repeat(m, axis=1)
-    descent = Descent(Point(weights, scores, signs, ridge), goal)
+    descent = Descent(Point(weights, scores, signs, ridge, goal.l2), goal)
     return descent, descent.run(design, warm=False, other=other)
 
 

@@ -18,7 +18,8 @@ from .loss import Point
 BOUND_SLACK = 10  # the usual ratio of the bound on the gap to its estimate
 WEAK = 0.35  # a feature is weak if its curvature is under this many times the penalty
 _PATIENCE = 0.5  # steps to wait, for each step that Hessians cost: later ones are nearer the last
-_STEPS_AFTER = 5  # that a fit still takes with new Hessians
+_STEPS_AFTER, _AFTER_PROOF = 5, 1  # that a fit still takes with new Hessians, or if they are proof
+_SPENT = 1e-8  # of the allowance, in an estimate of the gap
 _MAX_HESSIANS = {4: 24, 8: 200}  # by the size of a float
 _ROW_SHARE = 1 / 7  # for the first Hessian
 _ROWS_PER_FEATURE = 256  # with so many, one step takes the gap down a few hundred times
@@ -57,7 +58,7 @@ class Schedule:
         price, fewest = self._floor_price(rows), rows_for(self.design, 0, allowed)
         if price > 1 + self._floor_price(fewest):
             return 0
-        return rows if not point.ridge[-1] or self._pays(price, 0, bound / allowed) else 0
+        return rows if not point.l2 or self._pays(price, 0, bound / allowed) else 0
 
     def due(
         self, point: Point, estimate: float, gap: Array, bound: float, allowed: float
@@ -66,11 +67,13 @@ class Schedule:
         self.estimates.append(estimate)
         # Once only the proof is lacking, Hessians end the fit. Without a penalty, nothing else can.
         lacks_proof = not self.built and BOUND_SLACK * estimate <= allowed
-        after, excess = 1 if lacks_proof else _STEPS_AFTER, math.inf
+        after, excess = _AFTER_PROOF if lacks_proof else _STEPS_AFTER, math.inf
         if allowed > 0 and self.hopes_for_floor:  # which is never far off
             excess = BOUND_SLACK * max(estimate / allowed, 1)
-        elif allowed > 0 and (point.ridge[-1] or not lacks_proof):
+        elif allowed > 0 and (point.l2 or not lacks_proof):
             excess = max(bound, BOUND_SLACK * estimate) / allowed
+        if estimate < _SPENT * allowed:  # more steps would only follow the rounding
+            after, excess = _AFTER_PROOF, math.inf
         # Even a plan costs time, so none is made while the last one's price is far from due.
         if not self._pays(0.8 * self.price, after, excess):
             return None
@@ -91,7 +94,7 @@ class Schedule:
         steps = len(self.estimates) - 1
         if not steps:
             return self.warm and not self.built and price < 4
-        if steps < price * _PATIENCE:
+        if steps < price * _PATIENCE and after != _AFTER_PROOF:
             return False
         span = max(1, steps // 2)
         earlier, now = self.estimates[-1 - span], self.estimates[-1]
@@ -103,7 +106,7 @@ class Schedule:
         (m, d), built, mass = self.design.shape, self.built, point.mass.sum()
         # Far from the optimum the margins have still to grow, and the curvature to fade.
         lasting = float(max(_LEAST_LASTING, 1 / (1 + _FADING * estimate / mass)))
-        least = WEAK * point.ridge[-1] * len(gap) / (2**built * lasting * mass)
+        least = WEAK * point.l2 * len(gap) / (2**built * lasting * mass)
         features = self._strongest(least) if built < 4 and least else np.arange(d)
         plenty = 0 if for_proof else min(_ROW_SHARE * m, _ROWS_PER_FEATURE * (1 + len(features)))
         enough = (_LATER_ROWS if built else _FIRST_ROWS) * len(features)

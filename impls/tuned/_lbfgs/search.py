@@ -6,9 +6,10 @@ from fitbench import Array
 
 from .._kernels import kernel, step
 from .._kernels.loops import add_multiple, dot
-from .loss import Point, along, loss_along
+from .loss import Point, along, least_loss, loss_along
 
 _FLAT = 0.06  # a search ends where the slope has fallen to this share
+_FAR = 5  # a move of the margins, over which the loss is nothing like a quadratic
 _PATIENT_TRIALS, _MAX_TRIALS = 6, 40
 
 
@@ -70,19 +71,21 @@ def _search(
 
     Late in a fit, its first trial is accepted.
     """
-    first_bend = change.dtype.type(0)
+    first_bend = moves = change.dtype.type(0)
     for i in range(len(change)):
         first_bend += curvature[i] * change[i] * change[i]
+        moves += abs(change[i])
     first_bend += stiffness
+    endless = moves * least_loss(scores.itemsize)  # the slope that rows keep, however certain
     length, low, high = -first_slope / first_bend, 0.0, math.inf
     for trial in range(_MAX_TRIALS + 1):
         last = trial == _MAX_TRIALS or not first_slope < 0
         length = low if last else length
         slope, bend, mass = along(signs, scores, change, length, residual, curvature)
         slope, bend = slope + lean + length * stiffness, bend + stiffness
-        settled = abs(slope) <= -_FLAT * first_slope
+        settled = _FLAT * first_slope - endless <= slope <= -_FLAT * first_slope
         # Far past the minimum the line can be flat too. The objective tells, at a price.
-        if settled and slope > 0 and 2 * bend < first_bend:
+        if settled and slope > 0 and (2 * bend < first_bend or bend * length**2 > _FAR**2 * mass):
             rise = loss_along(signs, scores, change, length) - loss_along(
                 signs, scores, change, 0.0
             )

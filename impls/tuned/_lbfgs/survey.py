@@ -64,6 +64,7 @@ def _survey(
             most = max(most, rank(value))
         count, peaks = count + 1, peaks + np.float64(of_rank(most)) ** 2
     for j in range(d):
-        trace += 1 / (l2 + _FLATTEST * m / count * squares[j])
+        if filled[j]:  # else it may be constant, or just sparse
+            trace += 1 / (l2 + _FLATTEST * m / count * squares[j])
         usual[j] = of_rank(int(usual[j] / filled[j])) if 2 * filled[j] > count else np.inf
     return filled.sum() / (count * d), peaks / count, trace
