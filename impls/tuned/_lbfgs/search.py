@@ -10,6 +10,8 @@ from .loss import Point, along, least_loss, loss_along
 
 _FLAT = 0.06  # a search ends where the slope has fallen to this share
 _FAR = 5  # a move of the margins, over which the loss is nothing like a quadratic
+# A row far on the wrong side has no curvature to stop a step whose size would swamp the weights.
+_FARTHEST = 1e10  # of all margins together, in the first trial
 _PATIENT_TRIALS, _MAX_TRIALS = 6, 40
 
 
@@ -77,7 +79,7 @@ def _search(
         moves += abs(change[i])
     first_bend += stiffness
     endless = moves * least_loss(scores.itemsize)  # the slope that rows keep, however certain
-    length, low, high = -first_slope / first_bend, 0.0, math.inf
+    length, low, high = min(-first_slope / first_bend, _FARTHEST / moves), 0.0, math.inf
     for trial in range(_MAX_TRIALS + 1):
         last = trial == _MAX_TRIALS or not first_slope < 0
         length = low if last else length
