@@ -44,11 +44,14 @@ class Plan:
 def first_diagonal(design: Design, point: Point) -> Array:
     """An H⁻¹ that costs nothing. It shrinks only the features that are clearly large.
 
-    Inflating small ones is slower than no scaling at all.
+    Inflating small ones is slower than no scaling at all. Any scaling also takes the weights out
+    of the rows' span, from where only the penalty brings them back, so a slight one is left out.
     """
     variance = design.columns.variance
-    typical = np.sort(variance)[3 * len(variance) // 4] or variance.max() or 1.0
-    return inverse_diagonal(np.maximum(variance / 4, typical), point)
+    ranked = np.sort(variance)
+    typical = ranked[3 * len(variance) // 4] or ranked[-1] or 1.0
+    share = 1 / 4 if ranked[-1] > 8 * typical else 0
+    return inverse_diagonal(np.maximum(share * variance, typical), point)
 
 
 @dataclass(frozen=True)
