@@ -11,7 +11,7 @@ from scipy.linalg.lapack import dposv
 from fitbench import Array
 
 from .logistic_goal import Goal, base_rates
-from .logistic_null import null_directions, stiffness, without
+from .logistic_null import null_directions, remove_null, stiffness
 from .logistic_outliers import huge_rows
 
 _MAX_STEPS = 50
@@ -42,8 +42,7 @@ def newton(X: Array, signs: Array, goal: Goal) -> tuple[Array, Array] | None:
         return loss + np.vdot(weights * ridge, weights) / 2, weights, odds
 
     def finish(weights: Array) -> tuple[Array, Array]:
-        if null is not None and goal.l2:
-            weights[:, 1:] = without(null, weights[:, 1:])
+        remove_null(weights, null, goal.l2)
         return goal.layer(weights, centre)
 
     objective, weights, odds = evaluate(base_rates(signs, d, goal.intercept))

@@ -51,9 +51,10 @@ def stiffness(null: Array, diagonal: Array) -> Array:
     return np.asarray(null.T / squares @ null)
 
 
-def without(null: Array, coef: Array) -> Array:
-    """The coefficients that give the same scores with the least penalty."""
-    return np.asarray(coef - np.linalg.solve(null @ null.T, null @ coef.T).T @ null)
+def remove_null(weights: Array, null: Array | None, l2: float) -> None:
+    """Give the same scores with the least penalty, which a stiffened Hessian cannot find."""
+    if null is not None and l2:
+        weights[:, 1:] -= np.linalg.solve(null @ null.T, null @ weights[:, 1:].T).T @ null
 
 
 def _terms(X: Array, used: Array, shift: Array, intercept: bool) -> Array:

@@ -37,7 +37,8 @@ def blur_of(
     _sum_rows(sums, design.units, point.signs, point.scores, point.curvature, point.weights)
     variance += design.ledger.doubt
     d, flattest = design.shape[1], 1 / point.l2
-    trace = np.fmin(d * flattest, np.inf if hessians else d * memory.reach + (flat and flattest))
+    reached = d * memory.reach + (flattest if flat else 0)
+    trace = np.fmin(d * flattest, np.inf if hessians else reached)
     if hessians and not (variance * trace).sum() / 2 <= most / 2:
         trace = np.fmin(trace, SAMPLING * hessians.faded(point) * _trace(hessians, point))
     return float((variance * trace / 2 + by_scores).sum())

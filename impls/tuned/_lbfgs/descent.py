@@ -14,7 +14,7 @@ import numpy as np
 from fitbench import Array
 
 from ..logistic_goal import Goal
-from ..logistic_null import without
+from ..logistic_null import remove_null
 from .blur import blur_of
 from .design import Design
 from .floor import gap_above_floor
@@ -45,8 +45,7 @@ class Descent:
         """True if it meets the goal. See `Schedule` for the arguments."""
         with contextlib.suppress(HandOver):
             arrived = self._descend(design, Schedule(design, len(self.all), warm, other))
-            if self.null is not None and self.goal.l2:  # the Hessians hide the gap along them
-                self.point.weights[:, 1:] = without(self.null, self.point.weights[:, 1:])
+            remove_null(self.point.weights, self.null, self.goal.l2)
             return arrived
         return False
 
@@ -126,14 +125,13 @@ class Descent:
         try:
             self.hessians = Hessians.of(design, self.point, plan, old, self.null)
         except HandOver:
-            # Without more rows than features, any data has null directions.
-            if (
-                self.null is not None
-                or np.less_equal(*design.shape)
-                or not len(design.columns.null)
-            ):
+            m, d = design.shape  # without more rows than features, any data has null directions
+            if self.null is not None or m <= d:
                 raise
-            self.null, plan = design.columns.null, replace(plan, classes=self.all)
+            self.null = design.columns.null  # kept even if empty, so a finer copy needs no search
+            if not len(self.null):
+                raise
+            plan = replace(plan, classes=self.all)
             self.hessians = Hessians.of(design, self.point, plan, None, self.null)
         self.memory.clear(plan.classes)
         return plan.classes

@@ -38,7 +38,7 @@ class Columns:
 
     @cached_property
     def null(self) -> Array:
-        """(r, d): directions that change no score. The search costs about as much as a Hessian."""
+        """(r, d): directions that change no score. The search can cost several Hessians."""
         return null_directions(self.X, self.intercept)
 
 
