@@ -1,6 +1,7 @@
 """Coordinates in which a linear or logistic problem is perfectly conditioned."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,19 +10,24 @@ from .base import Array, Objective
 _RANK_TOLERANCE = 1e-13
 
 
-class Bases:
-    """Gives B and P such that the scores are B·u, and λ‖w‖² is ‖P·u‖².
+class Basis(NamedTuple):
+    """The scores are B·u, and λ‖w‖² is ‖P·u‖²."""
 
-    Offsets, scales, and constant or repeated columns all drop out.
-    """
+    B: Array
+    P: Array
+    room: float  # the factor by which curvature can fade before a direction is lost in rounding
+
+
+class Bases:
+    """Offsets, scales, and constant or repeated columns all drop out of these."""
 
     def __init__(self, problem: Objective) -> None:
         self.X, self.l2, self.intercept = problem.X, problem.l2, problem.intercept
         if self.l2 and self.X.shape[1] > len(self.X):  # the optimum lies in the span of the rows
             self.X = _in_span_of_rows(self.X - np.median(self.X, axis=0) * self.intercept)
 
-    def for_rows(self, weights: Array) -> tuple[Array, Array]:
-        """Those for which Bᵀ·diag(weights)·B + PᵀP = I."""
+    def for_rows(self, weights: Array) -> Basis:
+        """The one for which Bᵀ·diag(weights)·B + PᵀP = I."""
         X, roots = self._centred(weights), np.sqrt(weights)[:, None]
         # A QR of each block of rows, then of the stacked factors, needs no second copy of X.
         height = max(4096, 4 * X.shape[1])
@@ -35,12 +41,13 @@ class Bases:
         _, singular, directions = np.linalg.svd(triangle / lengths, full_matrices=False)
         kept = singular > _RANK_TOLERANCE * singular[0]
         to_weights = (directions[kept] / singular[kept, None] / lengths).T
+        room = (singular[kept] / (_RANK_TOLERANCE * singular[0])).min(initial=math.inf) ** 2
         if not self.intercept:
-            return X @ to_weights, math.sqrt(self.l2) * to_weights
+            return Basis(X @ to_weights, math.sqrt(self.l2) * to_weights, room)
         to_weights = np.hstack([np.zeros((len(to_weights), 1)), to_weights])
         basis = X @ to_weights
         basis[:, 0] = 1 / math.sqrt(weights.sum())
-        return basis, math.sqrt(self.l2) * to_weights
+        return Basis(basis, math.sqrt(self.l2) * to_weights, room)
 
     def _centred(self, weights: Array) -> Array:
         if not self.intercept:

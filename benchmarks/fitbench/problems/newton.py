@@ -10,19 +10,19 @@ import math
 import numpy as np
 
 from .base import Array, squared_norm
-from .basis import Bases
+from .basis import Bases, Basis
 from .logistic import log_loss
 
 _GAP = 1e-12
 _WORST_CONDITION, _PROBES = 1e9, 8
 _LEAST_CURVATURE = 1e-18  # beside the largest; to leave out rows only makes the stop stricter
 _STEADY, _FADED = 0.5, 64  # moves of a margin
-_MAX_STEPS, _MAX_BASES = 500, 8
+_MAX_STEPS, _MAX_BASES = 500, 24
 
 
-def least_loss(bases: Bases, first: tuple[Array, Array], signs: Array) -> tuple[float, float]:
+def least_loss(bases: Bases, first: Basis, signs: Array) -> tuple[float, float]:
     """It is NaN if there is none. Also gives about twice the amount by which it may be too high."""
-    basis, penalty = first
+    basis, penalty, room = first
     scores, shrunk = np.zeros(len(basis)), np.zeros(len(penalty))  # B·u and P·u
     value, ridge, changes = len(signs) * math.log(2), penalty.T @ penalty, 0
     settled = math.inf  # the value at which the steps last became small
@@ -33,8 +33,9 @@ def least_loss(bases: Bases, first: tuple[Array, Array], signs: Array) -> tuple[
         curvature = _curvature(scores)
         gradient = errors @ basis + shrunk @ penalty
         step, condition = _solve(_hessian(basis, ridge, curvature), -gradient)
-        if condition > _WORST_CONDITION and changes < _MAX_BASES:
-            basis, penalty = bases.for_rows(curvature)
+        worst = min(_WORST_CONDITION, 10 * (len(step) + room))  # a perfect one is len(step)
+        if condition > worst and changes < _MAX_BASES:
+            basis, penalty, room = bases.for_rows(curvature)
             ridge, changes = penalty.T @ penalty, changes + 1
             continue
         decrement, moved, pulled = -gradient @ step, basis @ step, penalty @ step
@@ -67,7 +68,7 @@ def _hessian(basis: Array, ridge: Array, curvature: Array) -> Array:
     for rows in np.array_split(uncertain, len(uncertain) // 4096 + 1):
         scaled = basis[rows] * np.sqrt(curvature[rows, None])
         hessian += scaled.T @ scaled
-    hessian[np.diag_indices_from(hessian)] += 1e-15 * np.trace(hessian) + 1e-300
+    hessian[np.diag_indices_from(hessian)] += 1e-14 * np.trace(hessian) + 1e-300
     return hessian
 
 

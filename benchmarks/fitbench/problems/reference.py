@@ -18,7 +18,7 @@ from .newton import least_loss
 
 TARGET_GAP = 1e-6
 _ROUNDING_GAP = 1e-9
-_METHOD_VERSION = 5  # part of the cache key
+_METHOD_VERSION = 6  # part of the cache key
 _SEPARABLE = (
     "There is no optimum: a class can be separated and λ = 0, so the weights grow without end. "
     "Set --l2 above 0."
@@ -57,7 +57,7 @@ def _solve(problem: Objective) -> float:
     if isinstance(problem, NetworkProblem):
         return problem.objective(problem.weights_of(train(problem.mlp_classifier(), problem)))
     bases = Bases(problem)
-    basis, penalty = first = bases.for_rows(np.ones(len(problem.X)))
+    basis, penalty, _ = first = bases.for_rows(np.ones(len(problem.X)))
     if isinstance(problem, LogisticProblem):
         value, doubt = np.sum([least_loss(bases, first, signs) for signs in problem.signs], axis=0)
         # Judged on the sum: rounding can stall a class whose loss is too small to matter.
