@@ -10,6 +10,7 @@ from fitbench.impls.tuned._lbfgs import descent
 from fitbench.impls.tuned._lbfgs.hessian import Hessians
 from fitbench.impls.tuned._lbfgs.rounded import RoundedDesign
 from fitbench.impls.tuned._lbfgs.survey import looks_independent
+from test_tuned_dependent import one_hot, repeated
 from test_tuned_logistic import assert_meets_target, labelled, problem_of
 
 pytestmark = pytest.mark.skipif(not MULTIPLIES_PAIRS, reason="int16 products need AVX2")
@@ -71,7 +72,7 @@ def test_meets_the_target_despite_a_flat_direction(floors):
     assert min(floors.count(True), floors.count(False)) >= 5
 
 
-@pytest.mark.parametrize("seed", [1773, 2237, 2411, 5234, 5765, 5987, 6571, 6899])
+@pytest.mark.parametrize("seed", [1773, 2237, 2411, 4262, 5234, 5765, 5987, 6571, 6899])
 def test_rounding_never_stands_in_for_a_flat_directions_curvature(seed):
     assert_meets_target(flawed_problem(seed))
 
@@ -81,6 +82,19 @@ def test_without_a_penalty_a_floor_replaces_the_hessian(floors, monkeypatch, sha
     monkeypatch.setattr(Hessians, "of", lambda *_: pytest.fail("a Hessian was built"))
     assert_meets_target(problem_of(*labelled(np.random.default_rng(0), *shape, signal=0.5), l2=0))
     assert floors == [True]
+
+
+@pytest.mark.parametrize("dependence", [repeated, one_hot])
+def test_dependent_columns_do_not_hide_the_floor(floors, monkeypatch, dependence):
+    monkeypatch.setattr(Hessians, "of", lambda *_: pytest.fail("a Hessian was built"))
+    X, y = labelled(np.random.default_rng(0), 6000, 150, signal=0.5)
+    dependence(X)
+    assert_meets_target(problem_of(X, y, l2=0))
+    assert floors == [True]
+
+
+def test_the_reference_does_not_fit_rounding_errors():
+    assert_meets_target(flawed_problem(3819))
 
 
 @pytest.mark.parametrize("size", [1e-2, 1e-3, 1e-4])

@@ -130,11 +130,12 @@ def test_cholesky_and_its_solves():
         n = 1 + 3 * seed
         B, right = random.normal(size=(2 * n + 5, n)), random.normal(size=(1, n))
         U, (a, b) = filled(B.T @ B, whole_vectors(n)), filled(right.repeat(2, 0), whole_vectors(n))
-        assert cholesky(U)
+        assert cholesky(U, sizes := np.diag(B.T @ B).copy(), 1e-5)
         solve_lower(U, a, b)
         solve_upper(U, b, a)
         assert_allclose(b[:n], np.linalg.solve(B.T @ B, right[0]), atol=1e-4)
-        assert not cholesky(filled(B.T @ B - np.diag(np.arange(n) == n // 2) * 1e4, U.shape[1]))
+        indefinite = B.T @ B - np.diag(np.arange(n) == n // 2) * 1e4
+        assert not cholesky(filled(indefinite, U.shape[1]), sizes, 1e-5)
 
 
 @pytest.mark.skipif(LANES == 8, reason="this processor's own vectors are the narrow ones")

@@ -80,7 +80,7 @@ def test_ordinary_data_needs_no_other_copy(designs, l2):
 def redundant_problem():
     random = np.random.default_rng(1)
     X, y = labelled(random, 20000, 5)
-    return problem_of(X @ random.standard_normal((5, 200)), y, l2=0.1)
+    return problem_of(np.round(X @ random.standard_normal((5, 200)), 6), y, l2=0.1)
 
 
 def test_redundant_columns_are_finished_in_float32(designs):

@@ -11,7 +11,7 @@ from scipy.linalg.lapack import dposv
 from fitbench import Array
 
 from .logistic_goal import Goal, base_rates
-from .logistic_null import null_directions, remove_null, stiffness
+from .logistic_null import NullSpace, stiffeners
 from .logistic_outliers import huge_rows
 
 _MAX_STEPS = 50
@@ -30,8 +30,7 @@ def newton(X: Array, signs: Array, goal: Goal) -> tuple[Array, Array] | None:
     columns[0], columns[1:] = goal.intercept, X.T
     centre = _centre(columns[1:]) if goal.intercept else np.zeros(d)
     against, ridge = np.negative(signs, dtype=np.float64), goal.ridge(d)
-    penalty = np.diag(ridge)
-    null: Array | None = None  # looked for once a Hessian has failed
+    penalty, null = np.diag(ridge), NullSpace(X, goal.intercept)
     # The Hessian only steers, so float32 will do for it until its pivots say otherwise.
     rough = _both_ways(columns, np.float32 if columns.size * d > 1e5 else np.float64)
 
@@ -42,7 +41,7 @@ def newton(X: Array, signs: Array, goal: Goal) -> tuple[Array, Array] | None:
         return loss + np.vdot(weights * ridge, weights) / 2, weights, odds
 
     def finish(weights: Array) -> tuple[Array, Array]:
-        remove_null(weights, null, goal.l2)
+        null.remove_from(weights, goal.l2)
         return goal.layer(weights, centre)
 
     objective, weights, odds = evaluate(base_rates(signs, d, goal.intercept))
@@ -54,9 +53,11 @@ def newton(X: Array, signs: Array, goal: Goal) -> tuple[Array, Array] | None:
             rough = _both_ways(columns, np.float64)
             continue
         if step is None:
-            if null is not None or not len(found := null_directions(X, goal.intercept)):
+            if not null.grow(np.arange(d)):
                 break
-            penalty[1:, 1:] += stiffness(null := found, np.vecdot(columns[1:], columns[1:]) / 8)
+            squares = np.vecdot(columns, columns)
+            stiff = stiffeners(null.directions, 8 / np.where(squares > 0, squares, 8))
+            penalty += stiff.T @ stiff
             continue
         decrement, allowed = np.vdot(descent, step), goal.allowance(objective)
         if decrement < 1e3 * allowed:

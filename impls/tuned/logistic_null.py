@@ -11,58 +11,72 @@ from scipy.linalg import blas, lapack
 from fitbench import Array
 
 from .linear_cholesky import factorise_independent
-from .sizes import CACHE_ITEMS
 
 _UNEXPLAINED = 1e-10  # of a column's squares, under which it may depend on the others
 _NOISE = 1e-9  # a coefficient between columns of the same length
-_ROUNDING = 1e-13  # of the sizes of a score's terms
 _ROUNDS = 5
 
 
-def null_directions(X: Array, intercept: bool) -> Array:
-    """(r, d). A few rows suggest them. All rows must then agree, or they join those few.
+class NullSpace:
+    """Those found so far. They are only looked for where H has proved flat."""
 
-    None are given if any is only nearly null, as that needs careful arithmetic in any case.
+    directions: Array = np.empty((0, 0))  # like weights, with intercepts of zero
+    searched: Array = np.empty(0, np.intp)  # features
+
+    def __init__(self, X: Array, intercept: bool) -> None:
+        self.X, self.intercept = X, intercept
+
+    def grow(self, suspects: Array) -> bool:
+        """Whether more are found, now that these features are suspected too."""
+        (m, d), used = self.X.shape, np.array(sorted({*self.searched.tolist(), *suspects.tolist()}))
+        if m <= d or len(used) == len(self.searched):  # with so few rows, any data has them
+            return False
+        self.searched = used = np.arange(d) if 2 * len(used) > d else used
+        found = null_directions(self.X, self.intercept, used, len(self.directions))
+        if len(found):
+            self.directions = found
+        return bool(len(found))
+
+    def remove_from(self, weights: Array, l2: float) -> None:
+        """Give the same scores with the least penalty, which a stiffened Hessian cannot find."""
+        if l2 and len(self.directions):
+            basis = stiffeners(self.directions, np.ones(weights.shape[1]))
+            weights -= weights @ basis.T @ basis
+
+
+def stiffeners(directions: Array, inverse: Array) -> Array:
+    """B, such that BᵀB is as stiff along `directions` as a diagonal with this `inverse`."""
+    if len(directions):
+        from ._kernels.relations import orthonormalise
+
+        orthonormalise(directions := directions.copy(), inverse)
+    return directions
+
+
+def null_directions(X: Array, intercept: bool, used: Array, known: int = 0) -> Array:
+    """Of the features `used`. A few rows suggest them. All must then agree, or join those few.
+
+    None are given if there are no more than `known`; or if any is only nearly null, as that needs
+    careful arithmetic in any case.
     """
+    from ._kernels.relations import objectors, sample_terms
+
     m, d = X.shape
-    rows, used = np.arange(0, m, max(m // (3 * d // 2 + 16), 1)), np.arange(d)
-    shift = X[rows[np.abs(X[rows]).argmin(axis=0)], used] * intercept  # which is never an outlier
+    rows = np.arange(0, m, max(m // (3 * len(used) // 2 + 16), 1))
     for _ in range(_ROUNDS):
-        null = _null_of(sample := _terms(X[rows], used, shift, intercept))
+        terms, shift = sample_terms(X, rows, used, intercept)
+        null = _null_of(terms.T)
         involved = null[:, :-1].any(axis=0)
-        if not len(used := used[involved]):
+        if not involved.any() or len(null) <= known + (not intercept):
             break
-        null = null[:, np.append(involved, True)]
-        # To take the shift away can leave a term that is smaller than its rounding.
-        least = np.minimum(np.abs(sample[:, :-1][:, involved]).max(axis=0), np.abs(shift[used]))
-        if not (against := _objectors(X, used, shift, intercept, null, least)):
-            directions = np.zeros((len(null), d))
-            directions[:, used] = null[:, :-1]
-            return directions[directions.any(axis=1)]
-        if involved.all() and np.isin(against, rows).all():
+        if not len(against := objectors(X, used, shift, terms, null)):
+            directions = np.zeros((len(null), 1 + d))
+            directions[:, 1 + used] = null[:, :-1]
+            return directions[null[:, :-1].any(axis=1)]
+        if involved.all() and np.isin(against, rows).any():
             break
-        rows = np.union1d(rows, against)
-    return np.zeros((0, d))
-
-
-def stiffness(null: Array, diagonal: Array) -> Array:
-    """What to add to a Hessian with this diagonal, which about doubles it along each direction."""
-    squares = null**2 @ (1 / np.where(diagonal > 0, diagonal, 1))
-    return np.asarray(null.T / squares @ null)
-
-
-def remove_null(weights: Array, null: Array | None, l2: float) -> None:
-    """Give the same scores with the least penalty, which a stiffened Hessian cannot find."""
-    if null is not None and l2:
-        weights[:, 1:] -= np.linalg.solve(null @ null.T, null @ weights[:, 1:].T).T @ null
-
-
-def _terms(X: Array, used: Array, shift: Array, intercept: bool) -> Array:
-    """These columns of X - shift, and last the intercept's; in Fortran's order."""
-    terms = np.empty((1 + len(used), len(X)))
-    np.subtract(X.T[used], shift[used, None], out=terms[:-1])
-    terms[-1] = intercept
-    return terms.T
+        rows, used = np.union1d(rows, against), used[involved]
+    return np.empty((0, 1 + d))
 
 
 def _null_of(sample: Array) -> Array:
@@ -79,16 +93,3 @@ def _null_of(sample: Array) -> Array:
             pull = blas.dgemm(1, unit, blas.dgemm(1, unit, null.T), trans_a=1)
             null[:, factor.kept] -= lapack.dpotrs(factor.upper, pull[factor.kept])[0].T
     return np.where(np.abs(null) < _NOISE, 0, null / factor.lengths)
-
-
-def _objectors(
-    X: Array, used: Array, shift: Array, intercept: bool, null: Array, least: Array
-) -> list[int]:
-    """For each direction and each block of rows, the first whose score it would change."""
-    sizes, height, found = _ROUNDING * np.abs(null), max(CACHE_ITEMS // len(used), 16), []
-    for start in range(0, len(X), height):
-        terms = _terms(X[start : start + height], used, shift, intercept)
-        limits = blas.dgemm(1, np.abs(terms), sizes.T) + sizes[:, :-1] @ least
-        if not (agree := np.abs(blas.dgemm(1, terms, null.T)) <= limits).all():
-            found += (start + agree.argmin(axis=0)[~agree.all(axis=0)]).tolist()
-    return found

@@ -18,8 +18,13 @@ from .vectors import LANES
 
 
 @kernel
-def cholesky(H: Array) -> bool:
-    """Overwrite the upper triangle of a float32 H with U. False if there is no U."""
+def cholesky(H: Array, sizes: Array, least: float) -> bool:
+    """Overwrite the upper triangle of a float32 H with U.
+
+    False if a pivot is under `least` of its size. That row of U is then all but zero, so U⁻¹
+    magnifies the direction in which H is flat.
+    """
+    sound = True
     for first in range(0, len(H), HEIGHT):
         part, start = slice(first, first + HEIGHT), first // LANES * LANES
         add_strip(H[part, start:], H[:first, part].T, H[:first, start:], -1.0, (address(H), 0))
@@ -27,12 +32,13 @@ def cholesky(H: Array) -> bool:
             row = H[i, start:]
             for above in range(first, i):
                 add_multiple(row, -H[above, i], H[above, start:])
-            if not H[i, i] > 0:
-                return False
+            if not H[i, i] > least * sizes[i]:
+                row.fill(0)
+                H[i, i], sound = least**2 * sizes[i], False
             scale = H.dtype.type(1 / math.sqrt(H[i, i]))
             for j in range(len(row)):
                 row[j] = row[j] * scale if start + j >= i else 0
-    return True
+    return sound
 
 
 @kernel

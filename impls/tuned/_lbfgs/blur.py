@@ -25,6 +25,7 @@ from .memory import Memory
 from .rounded import RoundedDesign
 
 f32 = np.float32
+_UNLUCKY = 8  # errors along one direction do not average out, and can be so many times the mean
 
 
 def blur_of(
@@ -37,7 +38,7 @@ def blur_of(
     _sum_rows(sums, design.units, point.signs, point.scores, point.curvature, point.weights)
     variance += design.ledger.doubt
     d, flattest = design.shape[1], 1 / point.l2
-    reached = d * memory.reach + (flattest if flat else 0)
+    reached = d * memory.reach + (_UNLUCKY * flattest if flat else 0)
     trace = np.fmin(d * flattest, np.inf if hessians else reached)
     if hessians and not (variance * trace).sum() / 2 <= most / 2:
         trace = np.fmin(trace, SAMPLING * hessians.faded(point) * _trace(hessians, point))

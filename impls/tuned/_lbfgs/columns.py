@@ -6,6 +6,7 @@ from fitbench import Array
 
 from .._kernels import kernel
 from ..logistic_goal import Goal
+from ..logistic_null import NullSpace
 from .design import Columns
 
 _OUTLYING_SHARE = 1 / 16  # of a column's sum of squares
@@ -25,7 +26,8 @@ def describe(
     outlying = _describe(facts, peaks, shift, *moments, usual, *settings)
     if not goal.l2 and len(held := facts[3].nonzero()[0]):  # squares may have underflowed
         facts[3, held] *= (X[:, held] == shift[held]).all(axis=0)
-    columns = Columns(X, goal.intercept, shift, facts[0], facts[1], facts[2], facts[3], peaks)
+    null = NullSpace(X, goal.intercept)
+    columns = Columns(goal.intercept, shift, facts[0], facts[1], facts[2], facts[3], peaks, null)
     if not outlying:
         return columns, _NO_ROWS
     _mark_beyond(found := np.empty(len(X), bool), X, shift, facts[4])

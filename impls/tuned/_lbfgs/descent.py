@@ -7,14 +7,13 @@ with few features gets nearly Newton's method. logistic_goal.py states the formu
 
 import contextlib
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from fitbench import Array
 
 from ..logistic_goal import Goal
-from ..logistic_null import remove_null
+from ..logistic_null import NullSpace
 from .blur import blur_of
 from .design import Design
 from .floor import gap_above_floor
@@ -34,10 +33,10 @@ _BLUR = 0.4  # the share of the tolerance that rounding X may take
 class Descent:
     """Moves `point` toward the optimum. It holds no design, so one can make room for the next."""
 
-    def __init__(self, point: Point, goal: Goal) -> None:
+    def __init__(self, point: Point, goal: Goal, null: NullSpace) -> None:
         self.point, self.goal, self.memory = point, goal, Memory(*point.weights.shape)
         self.hessians: Hessians | None = None
-        self.null: Array | None = None  # the design's, once a Hessian has failed without them
+        self.null = null
         self.flat = False  # whether some direction has kept a floor from being shown
         self.all = np.arange(len(point.weights))
 
@@ -45,7 +44,7 @@ class Descent:
         """True if it meets the goal. See `Schedule` for the arguments."""
         with contextlib.suppress(HandOver):
             arrived = self._descend(design, Schedule(design, len(self.all), warm, other))
-            remove_null(self.point.weights, self.null, self.goal.l2)
+            self.null.remove_from(self.point.weights, self.goal.l2)
             return arrived
         return False
 
@@ -91,7 +90,8 @@ class Descent:
         gap = gap_bound(design, self.point, self.memory, self.hessians, allowed)
         bound = float(gap.sum())
         if rows := schedule.rows_for_floor(self.point, estimate, bound, allowed):
-            shown = gap_above_floor(design, self.point, self.memory.gradient, rows, allowed)
+            gradient = self.memory.gradient
+            shown = gap_above_floor(design, self.point, gradient, self.null, rows, allowed)
             bound, schedule.hopes_for_floor = min(bound, shown), shown < bound
             self.flat = shown == math.inf
         if bound <= allowed and self.goal.certain:
@@ -122,17 +122,7 @@ class Descent:
     def _rebuild(self, design: Design, plan: Plan) -> Array:
         """Returns the classes that have new Hessians."""
         old, self.hessians = self.hessians, None  # even a failure uses them up
-        try:
-            self.hessians = Hessians.of(design, self.point, plan, old, self.null)
-        except HandOver:
-            m, d = design.shape  # without more rows than features, any data has null directions
-            if self.null is not None or m <= d:
-                raise
-            self.null = design.columns.null  # kept even if empty, so a finer copy needs no search
-            if not len(self.null):
-                raise
-            plan = replace(plan, classes=self.all)
-            self.hessians = Hessians.of(design, self.point, plan, None, self.null)
+        self.hessians = Hessians.of(design, self.point, plan, old, self.null)
         self.memory.clear(plan.classes)
         return plan.classes
 

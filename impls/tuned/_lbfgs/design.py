@@ -15,7 +15,7 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import step
-from ..logistic_null import null_directions
+from ..logistic_null import NullSpace
 
 # Costs here and in the solvers count float32 multiply-adds at the speed of a matrix product.
 READ_COST = 5  # of streaming one dense item from the cache
@@ -27,7 +27,6 @@ PROBES = 4  # random directions in an estimate of leverage
 class Columns:
     """What is known of the features."""
 
-    X: Array
     intercept: bool
     shift: Array  # (d,)
     offset: Array  # (d,): the mean of X - shift
@@ -35,11 +34,7 @@ class Columns:
     variance: Array  # (d,): the mean square about the centre
     hold: Array  # (d,): a further penalty, for constant columns alone, whose weights are zero
     peaks: Array  # (1 + d,): no value in that column of A is larger
-
-    @cached_property
-    def null(self) -> Array:
-        """(r, d): directions that change no score. The search can cost several Hessians."""
-        return null_directions(self.X, self.intercept)
+    null: NullSpace
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from fitbench import Array
 from .._kernels import kernel
 from .._kernels.products import whole_vectors
 from .._kernels.triangular import cholesky, solve_lower, solve_upper
-from ..logistic_null import stiffness
+from ..logistic_null import NullSpace, stiffeners
 from .design import Design
 from .gram import Float32Gram, RoundedGram
 from .rounded import RoundedDesign
@@ -17,29 +17,32 @@ from .sampling import Sample, normals
 # The worst inflation that each kind of arithmetic can bear: ‖H⁻¹‖, for H with a diagonal of ones.
 _FLOAT32_GRAM, _FLOAT32_DATA, _FLOAT64_GRAM = 1e5, 1e7, 1e11
 _RANK_TOLERANCE = 1e-12
+_SUSPECT = 1e-3  # a feature's share of a flat direction, beside the largest
 _RIGID = 1e150  # on U's diagonal, it holds a weight still
 
 
 class Factoriser:
     """Takes each class's sample by the cheapest arithmetic that is accurate enough."""
 
-    def __init__(self, design: Design, features: Array, ridge: Array, null: Array | None) -> None:
-        self.ridge, self.limit = ridge, _FLOAT64_GRAM
-        self.null = None if null is None else _within(null, features)
+    def __init__(self, design: Design, features: Array, ridge: Array, null: NullSpace) -> None:
+        self.features, self.ridge, self.null, self.limit = features, ridge, null, _FLOAT64_GRAM
         self.gram: Float32Gram | None = None
         if isinstance(design, RoundedDesign):
             self.gram = RoundedGram(design, features, ridge)
         elif design.dtype == np.float32:
             self.gram, self.limit = Float32Gram(design.columns, features, ridge), _FLOAT32_DATA
         noise = normals(whole_vectors(len(ridge))).astype(design.dtype)
-        self.probe = noise, *np.empty((2, len(noise)), noise.dtype)
+        self.probe = noise, *np.empty((3, len(noise)), noise.dtype)
 
     def write(self, sample: Sample, out: Array) -> bool:
         """False if no arithmetic will do."""
-        if self.gram:
+        while self.gram:
             sizes = self._stiffen(out, self.gram.write(sample, out))
-            if cholesky(out) and _inflation(out, sizes, *self.probe) < _FLOAT32_GRAM:
+            sound = cholesky(out, sizes, 1 / _FLOAT32_GRAM)
+            if _inflation(out, sizes, *self.probe) < _FLOAT32_GRAM and sound:
                 return True
+            if not self.null.grow(self._suspects(sizes)):
+                break
         if isinstance(self.gram, RoundedGram):  # whose data is no finer than its arithmetic
             return False
         hessian = sum((block.T @ block for block in sample.blocks()), np.diag(self.ridge))
@@ -50,18 +53,22 @@ class Factoriser:
             return False
         return _inflation(out, sizes, *self.probe) < self.limit
 
+    def _suspects(self, sizes: Array) -> Array:
+        """The features in the flat direction that `_inflation` has found."""
+        count = len(self.features)
+        shares = np.abs(self.probe[1][:count]) * np.sqrt(sizes[:count])
+        return self.features[~(shares < _SUSPECT * shares.max(initial=0))]
+
     def _stiffen(self, hessian: Array, sizes: Array) -> Array:
         """Along the null directions. `sizes` stand for its diagonal; returns the new ones."""
-        if self.null is None:
+        if not len(null := self.null.directions):
             return sizes
-        hessian[:, : len(sizes)] += (added := stiffness(self.null, sizes))
-        return np.asarray(sizes + added.diagonal())
-
-
-def _within(null: Array, features: Array) -> Array:
-    """The directions that involve no other features, in the Hessian's order."""
-    inside = null[~np.delete(null, features, axis=1).any(axis=1)]
-    return np.column_stack([inside[:, features], np.zeros(len(inside))])
+        inside = ~np.delete(null, 1 + self.features, axis=1).any(axis=1)
+        null = null[inside].take(np.append(1 + self.features, 0), axis=1)
+        stiff = stiffeners(null, 1 / np.where(sizes > 0, sizes, 1))
+        involved = stiff.any(axis=0)
+        hessian[involved, : len(sizes)] += stiff.T[involved] @ stiff
+        return np.asarray(sizes + np.vecdot(stiff.T, stiff.T))
 
 
 def factor_of_any_rank(sample: Sample, ridge: Array) -> Array:
@@ -84,14 +91,15 @@ def _triangle_of(*blocks: Array) -> Array:
 
 
 @kernel
-def _inflation(U: Array, sizes: Array, z: Array, x: Array, y: Array) -> float:
-    """An estimate, by inverse iteration: U⁻¹·z leans toward the flattest direction."""
-    solve_upper(U, x, z)
+def _inflation(U: Array, sizes: Array, z: Array, flat: Array, x: Array, y: Array) -> float:
+    """An estimate, by inverse iteration: flat = U⁻¹·z leans toward the flattest direction."""
+    solve_upper(U, flat, z)
+    x.fill(0)
     before = after = 0.0
     for j in range(len(U)):
-        before += float(x[j]) ** 2 * sizes[j]
+        before += float(flat[j]) ** 2 * sizes[j]
     for j in range(len(U)):
-        x[j] *= sizes[j] / np.sqrt(before)
+        x[j] = flat[j] * sizes[j] / np.sqrt(before)
     solve_lower(U, y, x)
     for j in range(len(U)):
         after += float(y[j]) ** 2

@@ -3,7 +3,10 @@
 Scale H to a diagonal of about 1. If no eigenvalue is under a floor, the gap is about ‖g‖² / 2 over
 that floor at most. Conjugate gradients show it, from a random vector z: their residual is p(H)·z,
 for a polynomial p that falls from 1 at 0 to its first root. So along an eigenvector under the
-floor, p(floor) of z would remain. Some of the rows are enough, as fewer only understate H.
+floor, p(floor) of z would remain. The residuals are orthogonal, so z's square along it is at most
+1 / Σ (p(floor) / ‖residual‖)². Some of the rows are enough, as fewer only understate H.
+
+H is braced along its null directions, which hide no gap. A failure points to any more of them.
 """
 
 import math
@@ -14,6 +17,7 @@ from fitbench import Array
 
 from .._kernels import kernel
 from .._kernels.loops import add_multiple, dot
+from ..logistic_null import NullSpace, stiffeners
 from .design import Design, unfold_offset
 from .forecast import Forecast, foresee
 from .hessian import inverse_diagonal
@@ -27,6 +31,7 @@ _SHARE = 0.5  # of the allowance; the rest is for blur.py
 # curvature. With only such rows in H, the true gap is at most 1.5 times the quadratic one.
 _STIFF, _CURVED, _LARGEST = 3.2, 1.5, 0.03
 _HEADROOM = 4  # of the least eigenvalue that independent features would have, over the floor
+_SUSPECTS = 32  # features, among which null directions are looked for
 _ROWS_PER_FEATURE = 6  # with fewer, the further steps cost more than the rows save
 
 
@@ -47,7 +52,7 @@ def steps_for(rows: int, features: int) -> float:
 
 
 def gap_above_floor(
-    design: Design, point: Point, gradient: Array, rows: int, allowed: float
+    design: Design, point: Point, gradient: Array, null: NullSpace, rows: int, allowed: float
 ) -> float:
     """Half of `allowed` or less; or infinity, if the first `rows` do not show that."""
     assert isinstance(design, RoundedDesign)
@@ -57,7 +62,13 @@ def gap_above_floor(
     vectors = np.empty((3, len(point.ridge))), np.zeros((3, rows), np.float32)
     start = normals(len(point.ridge)), gradient[0], scales[0], point.ridge, point.curvature[0]
     steps = int(2.5 * steps_for(rows, design.shape[1])) + 4
-    return _CURVED * gap if _show_floor(*vectors, *start, gap, steps, product) else math.inf
+    while True:
+        braces = stiffeners(null.directions, scales[0] * (len(X) / rows))
+        if _show_floor(*vectors, *start, braces, gap, steps, product):
+            return _CURVED * gap
+        shares = vectors[0][1, 1:] ** 2 / scales[0, 1:]  # the last direction leans to the flattest
+        if not null.grow(shares.argsort()[-_SUSPECTS:]):
+            return math.inf
 
 
 def _quadratic(allowed: float) -> float:
@@ -73,6 +84,7 @@ def _show_floor(
     scales: Array,
     ridge: Array,
     curvature: Array,
+    braces: Array,
     gap: float,
     steps: int,
     product: tuple[Array, ...],
@@ -88,6 +100,7 @@ def _show_floor(
         floor += gradient[j] ** 2 * scales[j] / (2 * gap)
         residual[j], direction[j] = z[j] / np.sqrt(scales[j]), z[j] * np.sqrt(scales[j])
     size, at_floor, toward = 1.0 * dot(z, z), 1.0, 1.0  # ‖residual‖², and two polynomials
+    evidence = 1 / size
     for _ in range(steps):
         foresee(change, direction, zeros, stiff, zeros, *product)
         for i in range(len(change)):
@@ -95,6 +108,8 @@ def _show_floor(
         unfold_offset(image, pull, change, offset, intercept)
         for j in range(len(z)):
             image[j] += ridge[j] * direction[j]
+        for brace in braces:
+            add_multiple(image, dot(brace, direction), brace)
         length, last, size = size / dot(direction, image), size, 0.0
         add_multiple(residual, -length, image)
         for j in range(len(z)):
@@ -102,7 +117,8 @@ def _show_floor(
         at_floor -= length * floor * toward
         if not (length > 0 and at_floor > 0):
             return False
-        if size <= _UNLIKELY * at_floor**2:
+        evidence += at_floor**2 / size
+        if evidence * _UNLIKELY >= 1:
             return True
         toward = at_floor + size / last * toward
         for j in range(len(z)):

@@ -33,7 +33,7 @@ def gap_bound(
     if hessians:
         by_hessians = _by_hessians(design, point, gradient, hessians, memory.estimates, allowed)
         gap = np.fmin(gap, by_hessians)
-    return _by_penalty(design, point, gradient, gap, allowed)
+    return _by_penalty(design, point, gradient, gap, allowed) if point.l2 else gap.copy()
 
 
 def _by_hessians(
@@ -47,7 +47,7 @@ def _by_hessians(
     faded, bound = hessians.faded(point), np.empty(len(gradient))
     slack = SAMPLING * (1 + WEAK * (len(hessians.columns) < gradient.shape[1]))
     if not _discount(bound, faded, slack, estimate, allowed):
-        return np.full(len(bound), np.inf)
+        return bound * estimate  # which says how far off it is
     hessians.apply(newton := gradient.copy(), np.arange(len(gradient)))
     # It is trusted only if a Newton step would move no margin in the Hessian by much.
     near = np.empty(len(bound), np.intp)

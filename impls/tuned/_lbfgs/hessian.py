@@ -19,6 +19,7 @@ from .._kernels import kernel
 from .._kernels.loops import of_rank, rank
 from .._kernels.products import padded, whole_vectors
 from .._kernels.triangular import solve_lower, solve_upper
+from ..logistic_null import NullSpace
 from .design import PROBES, Design
 from .factor import Factoriser, factor_of_any_rank
 from .loss import Point
@@ -65,7 +66,7 @@ class Hessians:
 
     @classmethod
     def of(
-        cls, design: Design, point: Point, plan: Plan, old: Self | None, null: Array | None
+        cls, design: Design, point: Point, plan: Plan, old: Self | None, null: NullSpace
     ) -> Self:
         """Classes outside the plan keep their `old` Hessians, which are used up."""
         columns = np.zeros(1 + len(plan.features), np.intp)

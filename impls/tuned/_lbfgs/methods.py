@@ -91,15 +91,15 @@ def _descend(
     other: the cost of another method, to which it hands over if that would be quicker.
     """
     m, d = design.shape
-    ridge = goal.ridge(d)
+    ridge, null = goal.ridge(d), design.columns.null
     ridge[1:] += design.columns.hold
     if guess is not None:
-        descent = Descent(Point(guess, design.scores(guess), signs, ridge, goal.l2), goal)
+        descent = Descent(Point(guess, design.scores(guess), signs, ridge, goal.l2), goal, null)
         if descent.point.objective() < signs.size * math.log(2):
             return descent, descent.run(design, warm=True)
     weights = base_rates(signs, d, goal.intercept)
     scores = weights[:, :1].astype(design.dtype).repeat(m, axis=1)
-    descent = Descent(Point(weights, scores, signs, ridge, goal.l2), goal)
+    descent = Descent(Point(weights, scores, signs, ridge, goal.l2), goal, null)
     return descent, descent.run(design, warm=False, other=other)
 
 

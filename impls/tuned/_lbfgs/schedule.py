@@ -66,8 +66,9 @@ class Schedule:
         """Note one step's gap, whose sum is `bound`, and give the Hessians to build now, if any."""
         self.estimates.append(estimate)
         # Once only the proof is lacking, Hessians end the fit. Without a penalty, nothing else can.
-        lacks_proof = not self.built and BOUND_SLACK * estimate <= allowed
-        after, excess = _AFTER_PROOF if lacks_proof else _STEPS_AFTER, math.inf
+        arrived = BOUND_SLACK * estimate <= allowed
+        after, excess = _AFTER_PROOF if arrived else _STEPS_AFTER, math.inf
+        lacks_proof = arrived and not self.built
         if allowed > 0 and self.hopes_for_floor:  # which is never far off
             excess = BOUND_SLACK * max(estimate / allowed, 1)
         elif allowed > 0 and (point.l2 or not lacks_proof):
