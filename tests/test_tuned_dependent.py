@@ -1,10 +1,13 @@
-"""Constant, repeated and one-hot columns cost `tuned` neither the target nor its fast methods."""
+"""Columns that others explain, or nearly, cost `tuned` neither the target nor its fast methods."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.linalg import null_space, subspace_angles
 
 from fitbench.impls.tuned._lbfgs import methods
+from fitbench.impls.tuned.logistic import tuned_logistic
 from fitbench.impls.tuned.logistic_null import null_directions
 from test_tuned_logistic import assert_meets_target, labelled, problem_of
 
@@ -19,6 +22,15 @@ def repeated(X):
 
 def one_hot(X):
     X[:, :3] = X[:, :3] == X[:, :3].max(axis=1, keepdims=True)
+
+
+def rounded_total(X):
+    X[:, 5] = np.round(X[:, :5].sum(axis=1), 5)
+
+
+def both_kinds(X):
+    one_hot(X)
+    X[:, 5] = np.float32(X[:, 4] / 3)
 
 
 DEPENDENCES = [constant, repeated, one_hot]
@@ -52,3 +64,39 @@ def test_no_float64_descent_is_needed(monkeypatch, shape, classes, dependence, l
     X, y = labelled(np.random.default_rng(2), *shape, classes)
     dependence(X)
     assert_meets_target(problem_of(X, y, l2))
+
+
+@pytest.mark.parametrize("dependence", [rounded_total, both_kinds])
+@pytest.mark.parametrize(("shape", "classes"), [((9000, 8), 2), ((9000, 30), 2), ((3000, 110), 3)])
+def test_nor_where_a_column_is_nearly_explained(monkeypatch, shape, classes, dependence):
+    monkeypatch.setattr(methods, "DoubleDesign", lambda *_: pytest.fail("it went on in float64"))
+    X, y = labelled(np.random.default_rng(3), *shape, classes)
+    dependence(X)
+    assert_meets_target(problem := problem_of(X + 3, y, l2=0))
+    seen = []
+    weights = tuned_logistic(replace(problem, on_checkpoint=seen.append))
+    assert problem.objective(seen[-1]) == pytest.approx(problem.objective(weights), rel=1e-9)
+
+
+def derived_problem(seed):
+    """Some columns are worked out from others, exactly or with an error that may hold a signal."""
+    random = np.random.default_rng(seed)
+    rows, features = [(6000, 9), (2000, 24), (1500, 60), (4000, 100), (20000, 17)][seed % 5]
+    classes = random.choice([2, 2, 3])
+    X, y = labelled(random, rows, features, classes, signal=random.choice([0.3, 2]))
+    error = random.standard_normal(rows)
+    for _ in range(random.integers(1, 5)):
+        j, *sources = random.choice(features, random.integers(2, 7), replace=False)
+        if random.random() < 0.8:  # else two columns share it
+            error = random.standard_t(random.choice([2, 30]), rows) + random.choice([0, 0.5]) * y
+            error *= random.random(rows) < random.choice([1, 1, 1, 0.3, 0.01])
+        size = random.choice([0, 1, 1]) * 10 ** random.uniform(-8, -2)
+        X[:, j] = X[:, sources] @ random.choice([1, -1, 0.3], len(sources)) + size * error
+    if random.random() < 0.25:
+        X *= 10 ** random.uniform(-2, 3, features)
+    return problem_of(X + random.choice([0, 0, 5]), y, l2=0, intercept=bool(random.random() < 0.8))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_meets_the_target_with_derived_columns(seed):
+    assert_meets_target(derived_problem(seed))

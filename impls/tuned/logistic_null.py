@@ -22,6 +22,7 @@ class NullSpace:
 
     directions: Array = np.empty((0, 0))  # like weights, with intercepts of zero
     searched: Array = np.empty(0, np.intp)  # features
+    suspects = searched  # the latest
 
     def __init__(self, X: Array, intercept: bool) -> None:
         self.X, self.intercept = X, intercept
@@ -29,6 +30,7 @@ class NullSpace:
     def grow(self, suspects: Array) -> bool:
         """Whether more are found, now that these features are suspected too."""
         (m, d), used = self.X.shape, np.array(sorted({*self.searched.tolist(), *suspects.tolist()}))
+        self.suspects = suspects
         if m <= d or len(used) == len(self.searched):  # with so few rows, any data has them
             return False
         self.searched = used = np.arange(d) if 2 * len(used) > d else used
@@ -36,6 +38,11 @@ class NullSpace:
         if len(found):
             self.directions = found
         return bool(len(found))
+
+    @property
+    def involved(self) -> Array:
+        """The features in these directions, and in the latest that was only suspected."""
+        return np.union1d(self.suspects, self.directions[:, 1:].nonzero()[1])
 
     def remove_from(self, weights: Array, l2: float) -> None:
         """Give the same scores with the least penalty, which a stiffened Hessian cannot find."""
@@ -65,11 +72,12 @@ def null_directions(X: Array, intercept: bool, used: Array, known: int = 0) -> A
     rows = np.arange(0, m, max(m // (3 * len(used) // 2 + 16), 1))
     for _ in range(_ROUNDS):
         terms, shift = sample_terms(X, rows, used, intercept)
-        null = _null_of(terms.T)
+        null = relations_in(terms.T, _UNEXPLAINED)[1]
         involved = null[:, :-1].any(axis=0)
         if not involved.any() or len(null) <= known + (not intercept):
             break
-        if not len(against := objectors(X, used, shift, terms, null)):
+        against = objectors(X, used, shift, terms, null)
+        if not len(against := against[against >= 0]):
             directions = np.zeros((len(null), 1 + d))
             directions[:, 1 + used] = null[:, :-1]
             return directions[null[:, :-1].any(axis=1)]
@@ -79,17 +87,16 @@ def null_directions(X: Array, intercept: bool, used: Array, known: int = 0) -> A
     return np.empty((0, 1 + d))
 
 
-def _null_of(sample: Array) -> Array:
-    """One row for each column that the others explain."""
+def relations_in(sample: Array, unexplained: float) -> tuple[Array, Array]:
+    """The columns that the others explain but for this share, and a relation for each."""
     n = sample.shape[1]
-    if not (factor := factorise_independent(blas.dsyrk(1, sample, trans=1), _UNEXPLAINED)):
-        return np.eye(n)
-    explained = np.ones(n, bool)
-    explained[factor.kept] = False
-    null = 1.0 * (explained.nonzero()[0][:, None] == np.arange(n))
+    if not (factor := factorise_independent(blas.dsyrk(1, sample, trans=1), unexplained)):
+        return np.arange(n), np.eye(n)
+    explained = np.delete(np.arange(n), factor.kept)
+    null = 1.0 * (explained[:, None] == np.arange(n))
     if len(null):
         unit = sample / factor.lengths
         for _ in range(2):  # the second corrects the first
             pull = blas.dgemm(1, unit, blas.dgemm(1, unit, null.T), trans_a=1)
             null[:, factor.kept] -= lapack.dpotrs(factor.upper, pull[factor.kept])[0].T
-    return np.where(np.abs(null) < _NOISE, 0, null / factor.lengths)
+    return explained, np.where(np.abs(null) < _NOISE, 0, null / factor.lengths)

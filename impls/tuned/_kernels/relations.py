@@ -8,7 +8,7 @@ import numpy as np
 from fitbench import Array
 
 from . import kernel, step
-from .loops import add_multiple
+from .loops import add_multiple, dot
 
 _ROUNDING = 1e-13  # of the sizes of a score's terms
 _BLOCK = 128  # rows
@@ -23,12 +23,30 @@ def sample_terms(X: Array, rows: Array, used: Array, intercept: bool) -> tuple[A
 
 
 def objectors(X: Array, used: Array, shift: Array, sample: Array, relations: Array) -> Array:
-    """For each relation, the first few rows that break it."""
+    """For each relation, the first few rows that break it; then -1."""
     found, count = np.full((len(relations), _OBJECTIONS), -1), np.zeros(len(relations), np.intp)
     involved = np.flatnonzero(relations[:, :-1].any(axis=0))
     spare = np.empty((len(involved) + 2, _BLOCK)), np.zeros(len(relations))
     _test_all(found, count, *spare, X, used, involved, shift, sample, relations)
-    return found[found >= 0]
+    return found
+
+
+def remainders(X: Array, used: Array, shift: Array, relations: Array) -> Array:
+    """(rows, relations): what each leaves of each row. These have no term for the intercept."""
+    out = np.empty((len(X), len(relations)))
+    _combine(out, np.empty(len(used)), X, used, shift, relations)
+    return out
+
+
+@kernel
+def _combine(
+    out: Array, terms: Array, X: Array, used: Array, shift: Array, relations: Array
+) -> None:
+    for i in range(len(X)):
+        for j in range(len(used)):
+            terms[j] = X[i, np.uintp(used[j])] - shift[j]
+        for k in range(len(relations)):
+            out[i, k] = dot(terms, relations[k])
 
 
 @kernel

@@ -53,6 +53,11 @@ class Design(ABC):
     def product_cost(self, outputs: int) -> float:
         return max(READ_COST, outputs) * self.matrix.size
 
+    def overwrite(self, features: Array, values: Array, scales: Array) -> Array:
+        """Put values·scales in these columns. Returns the scales, which may have to be less."""
+        self.matrix[:, features] = values * scales
+        return scales
+
     @abstractmethod
     def subset(self, rows: Array) -> Self:
         """For a rough fit, which can ignore outliers."""

@@ -2,6 +2,7 @@
 
 first   L-BFGS on an int16 or float32 copy, from the fit to a sample if the problem is very tall
 wide    the same problem on m features that span the rows, where that is the quicker way
+swap    without a penalty, L-BFGS on the same copy, with nearly dependent columns swapped
 other   L-BFGS on a float32 copy, if the first was not; then in float64
 huge    the same again without a few rows, if their values dwarf the rest
 """
@@ -23,6 +24,7 @@ from .loss import Point
 from .rounded import RoundedDesign
 from .sampling import evenly
 from .survey import looks_independent
+from .swap import Swap
 from .wide import RowSpace
 
 _WARM_SHARE = 1 / 8  # of the rows, in the fit that starts a tall problem
@@ -36,6 +38,8 @@ def fit(X: Array, signs: Array, goal: Goal, refit: Fit) -> Layer:
     design, wide = fastest_copy(X, len(signs), goal), X.shape[1] > len(X)
     guess = _fit_to_sample(design, signs, goal) if _needs_head_start(X, design, signs) else None
     descent, arrived = _descend(design, signs, goal, guess, RowSpace.cost(*X.shape) if wide else 0)
+    if not arrived and (layer := _fit_with_swap(X, design, descent.point, goal)):
+        return layer
     if not arrived and not wide and isinstance(design, RoundedDesign):
         del design
         arrived = descent.resume(design := fastest_copy(X, len(signs), goal, may_round=False))
@@ -62,11 +66,26 @@ def _freed(layer: Layer, X: Array, design: Design, signs: Array, goal: Goal, ref
 
 def _has_strayed(point: Point, X: Array, columns: Columns) -> bool:
     """Whether a huge value has made float32 lose track of the margin of a row that counts."""
-    if not (np.abs(point.weights) @ columns.peaks).max() > _HUGE_SCORE:
+    if not _may_stray(point, columns):
         return False
     true = margins_of(Goal.layer(point.weights, columns.centre), X, point.signs)
     kept = point.scores * point.signs
     return bool(((np.abs(true - kept) > _STRAYED) & (np.minimum(true, kept) < _CERTAIN)).any())
+
+
+def _may_stray(point: Point, columns: Columns) -> bool:
+    return bool((np.abs(point.weights) @ columns.peaks).max() > _HUGE_SCORE)
+
+
+def _fit_with_swap(X: Array, design: Design, point: Point, goal: Goal) -> Layer | None:
+    if (swap := Swap.of(X, design, point.weights, goal)) is None:
+        return None
+    if report := goal.report:
+        goal = replace(goal, report=lambda *layer: report(*swap.undo(*layer)))
+    descent, arrived = _descend(swap.design, point.signs, goal, swap.weights)
+    if not arrived or _may_stray(descent.point, swap.design.columns):
+        return None
+    return swap.undo(*goal.layer(descent.point.weights, swap.design.columns.centre))
 
 
 def _fit_in_row_space(design: Design, signs: Array, goal: Goal, refit: Fit) -> tuple[Array, Array]:

@@ -49,6 +49,13 @@ class RoundedDesign(Design):
         self.matrix.take(rows, 0, matrix, mode="clip")
         return replace(self, matrix=matrix, units=self.units.take(rows), outliers=rows[:0])
 
+    def overwrite(self, features: Array, values: Array, scales: Array) -> Array:
+        whole = values.T / self.units
+        scales = np.fmin(scales, TOP / np.abs(whole).max(axis=1))
+        dither = np.random.default_rng(0).random(whole.shape, f32)
+        self.matrix[:, features] = np.floor(whole * scales[:, None] + dither).T
+        return scales
+
     def product_cost(self, outputs: int) -> float:
         return max(READ_COST, outputs) * self.matrix.size / 2
 
