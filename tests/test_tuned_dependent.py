@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.linalg import null_space, subspace_angles
+from sklearn.datasets import make_classification
 
 from fitbench.impls.tuned._lbfgs import methods
 from fitbench.impls.tuned.logistic import tuned_logistic
@@ -76,6 +77,12 @@ def test_nor_where_a_column_is_nearly_explained(monkeypatch, shape, classes, dep
     seen = []
     weights = tuned_logistic(replace(problem, on_checkpoint=seen.append))
     assert problem.objective(seen[-1]) == pytest.approx(problem.objective(weights), rel=1e-9)
+
+
+def test_nor_where_the_swapped_int16_copy_is_too_coarse(monkeypatch):
+    monkeypatch.setattr(methods, "DoubleDesign", lambda *_: pytest.fail("it went on in float64"))
+    X, y = make_classification(5000, 200, n_informative=15, n_redundant=15, random_state=3)
+    assert_meets_target(problem_of(X.round(4), y, l2=0))
 
 
 def derived_problem(seed):

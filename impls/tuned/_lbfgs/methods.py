@@ -3,7 +3,7 @@
 first   L-BFGS on an int16 or float32 copy, from the fit to a sample if the problem is very tall
 wide    the same problem on m features that span the rows, where that is the quicker way
 swap    without a penalty, L-BFGS on the same copy, with nearly dependent columns swapped
-other   L-BFGS on a float32 copy, if the first was not; then in float64
+other   L-BFGS on a float32 copy, and its swap, if the first was not; then in float64
 huge    the same again without a few rows, if their values dwarf the rest
 """
 
@@ -38,11 +38,13 @@ def fit(X: Array, signs: Array, goal: Goal, refit: Fit) -> Layer:
     design, wide = fastest_copy(X, len(signs), goal), X.shape[1] > len(X)
     guess = _fit_to_sample(design, signs, goal) if _needs_head_start(X, design, signs) else None
     descent, arrived = _descend(design, signs, goal, guess, RowSpace.cost(*X.shape) if wide else 0)
-    if not arrived and (layer := _fit_with_swap(X, design, descent.point, goal)):
+    if not arrived and (layer := _fit_with_swap(X, design, descent, goal)):
         return layer
     if not arrived and not wide and isinstance(design, RoundedDesign):
         del design
         arrived = descent.resume(design := fastest_copy(X, len(signs), goal, may_round=False))
+        if not arrived and (layer := _fit_with_swap(X, design, descent, goal)):
+            return layer
     if not arrived or _has_strayed(descent.point, X, design.columns):
         design, guess = DoubleDesign(X, design.columns, design.outliers), descent.point.weights
         if wide:
@@ -77,12 +79,12 @@ def _may_stray(point: Point, columns: Columns) -> bool:
     return bool((np.abs(point.weights) @ columns.peaks).max() > _HUGE_SCORE)
 
 
-def _fit_with_swap(X: Array, design: Design, point: Point, goal: Goal) -> Layer | None:
-    if (swap := Swap.of(X, design, point.weights, goal)) is None:
+def _fit_with_swap(X: Array, design: Design, stuck: Descent, goal: Goal) -> Layer | None:
+    if (swap := Swap.of(X, design, stuck.null, stuck.point.weights, goal)) is None:
         return None
     if report := goal.report:
         goal = replace(goal, report=lambda *layer: report(*swap.undo(*layer)))
-    descent, arrived = _descend(swap.design, point.signs, goal, swap.weights)
+    descent, arrived = _descend(swap.design, stuck.point.signs, goal, swap.weights)
     if not arrived or _may_stray(descent.point, swap.design.columns):
         return None
     return swap.undo(*goal.layer(descent.point.weights, swap.design.columns.centre))

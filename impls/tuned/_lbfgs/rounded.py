@@ -50,10 +50,12 @@ class RoundedDesign(Design):
         return replace(self, matrix=matrix, units=self.units.take(rows), outliers=rows[:0])
 
     def overwrite(self, features: Array, values: Array, scales: Array) -> Array:
-        whole = values.T / self.units
+        whole = np.divide(values.T, self.units, order="C")
         scales = np.fmin(scales, TOP / np.abs(whole).max(axis=1))
         dither = np.random.default_rng(0).random(whole.shape, f32)
-        self.matrix[:, features] = np.floor(whole * scales[:, None] + dither).T
+        whole *= scales[:, None]
+        whole += dither
+        self.matrix[:, features] = np.floor(whole, out=whole).astype(np.int16).T
         return scales
 
     def product_cost(self, outputs: int) -> float:

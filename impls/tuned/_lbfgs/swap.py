@@ -34,12 +34,14 @@ class Swap:
     weights: Array  # which give about the scores that were reached before
 
     @classmethod
-    def of(cls, X: Array, design: Design, weights: Array, goal: Goal) -> Self | None:
+    def of(
+        cls, X: Array, design: Design, null: NullSpace, weights: Array, goal: Goal
+    ) -> Self | None:
         """None if it would not help. Otherwise the matrix of `design` is overwritten."""
         (m, d), old = X.shape, design.columns
         if goal.l2 or m <= d or len(design.outliers) or isinstance(design, SparseDesign):
             return None
-        if not len(used := old.null.involved):
+        if not len(used := null.involved):
             return None
         features, relations, shift, exact = _near_relations(X, used, old.intercept)
         if exact.all() or len(features) > 1 + _MOST * d:
