@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 COURSE_FILES = Path(__file__).parents[2] / "shared" / "data"
 
@@ -13,6 +14,13 @@ def _own_cache(tmp_path_factory):
     root = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FITBENCH_CACHE", str(root / "cache"))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_thread_for_each_worker():
+    """BLAS's threads spin as they wait, so pools that share cores can be many times slower."""
+    with threadpool_limits(1 if "PYTEST_XDIST_WORKER" in os.environ else None):
         yield
 
 
