@@ -11,7 +11,7 @@ import numpy as np
 from fitbench import Array
 
 from . import kernel, step
-from .tiles import ACROSS, ACROSS_ALONE, DOT_HEIGHT, HEIGHT, add_tile, dot_tiles
+from .tiles import ACROSS, ACROSS_ALONE, DOT_HEIGHT, HEIGHT, ROUNDED_DOT_HEIGHT, add_tile, dot_tiles
 from .vectors import LANES
 
 DEPTH = 96  # rows that a tile sums at a time
@@ -64,9 +64,10 @@ def times_transpose(out: Array, thin: Array, bias: Array, X: Array) -> None:
 def dot_block(out: Array, thin: Array, bias: Array, X: Array, coming: int, row_bytes: int) -> None:
     """The same for a block in the cache. As many rows are fetched from the address `coming`."""
     vectors, first = thin.shape[1] * thin.itemsize // (4 * LANES), 0
-    pace = row_bytes // (-(-len(thin) // DOT_HEIGHT) * vectors) + 1
+    height = ROUNDED_DOT_HEIGHT if X.itemsize == 2 else DOT_HEIGHT
+    pace = row_bytes // (-(-len(thin) // height) * vectors) + 1
     while first < len(thin):
-        part = slice(first, first + _next_part(len(thin) - first, DOT_HEIGHT))
+        part = slice(first, first + _next_part(len(thin) - first, height))
         dot_tiles(out[part], thin[part], bias[part], X, (coming, pace))
         first, coming = part.stop, coming + len(X) * vectors * pace
 

@@ -19,6 +19,7 @@ from .vectors import LANES, REGISTERS, Code, Matrix, written_by
 HEIGHT, ACROSS = 6, REGISTERS // 8  # rows and vectors of the result, in `add_tile`
 ACROSS_ALONE = REGISTERS // 2  # vectors, for one row of a product with int16
 DOT_HEIGHT = 3 * REGISTERS // 16  # rows of the result, in `dot_tiles`
+ROUNDED_DOT_HEIGHT = min(DOT_HEIGHT, (REGISTERS - 2) // 5)  # an int16 product needs a register too
 COMING = types.UniTuple(types.intp, 2)
 
 
