@@ -1,12 +1,14 @@
 """The tuned forward pass gives the labels of the float64 formula."""
 
+import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 from fitbench import ForwardProblem
+from fitbench.impls.tuned._kernels.layers import tanh
 from fitbench.impls.tuned.forward import tuned_forward
-from fitbench.impls.tuned.forward_float32 import float32_labels
+from fitbench.impls.tuned.forward_float32 import TANH_ERROR, float32_labels
 from fitbench.problems.forward import float64_labels
 
 
@@ -61,6 +63,12 @@ def test_a_tie_goes_to_the_first_class(rows):
     theta2[:] = 0
     theta2[[3, 7], 0] = 1
     assert set(checked_labels(X, theta1, theta2)) == {3}
+
+
+def test_tanh_errs_no_more_than_the_bound_allows():
+    z = np.float32([*np.linspace(-12, 12, 200_001), -np.inf, -3e38, 1e-40, 1e20, np.inf])
+    values = numba.njit(lambda z: [tanh(value) for value in z])(z)
+    assert np.abs(values - np.tanh(z, dtype=float)).max() < TANH_ERROR
 
 
 def test_float32_settles_nearly_all_ordinary_rows():

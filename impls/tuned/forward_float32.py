@@ -1,7 +1,6 @@
 """The forward pass in float32, with a bound on what rounding can have done to each score.
 
-As sigmoid(z) = (1 + tanh(z / 2)) / 2, and NumPy's tanh is one fast pass, the halves go into
-the weights:
+As sigmoid(z) = (1 + tanh(z / 2)) / 2, the halves go into the weights:
 
     scores = V·tanh(U·x + a) + c,    U = W₁/2,  a = b₁/2,  V = W₂/2,  c = b₂ + V·1
 
@@ -17,26 +16,18 @@ import numpy as np
 from fitbench import Array
 
 ROUNDOFF = 1.1 * 2.0**-24  # u, with a tenth more for the terms of higher order
-TANH_ERROR = 16 * ROUNDOFF  # several times that of NumPy's implementations
-LOST_LENGTH = 1e-15  # more than underflow can take from a length
+TANH_ERROR = 1e-5  # of the kernel's own tanh
 
 
 def float32_labels(X: Array, theta1: Array, theta2: Array) -> tuple[Array, Array]:
     """A label for each row, and the indices of the rows whose label is in doubt."""
-    from ._kernels.layer import clear_leaders, first_layer
+    from ._kernels.layers import clear_labels
 
     with np.errstate(all="ignore"):  # an overflow gives inf or NaN, which leaves the row in doubt
         first = theta1 / 2
         second = theta2 / (2 * np.abs(theta2).max())  # any scale keeps the order; this one is safe
         second[:, 0] += second.sum(axis=1)
-        growing, fixed = _score_error(first, second)
-        coef, bias = second[:, 1:].astype(np.float32), second[:, :1].astype(np.float32)
-        labels = np.empty(len(X), np.intp)
-        for rows, hidden, lengths in first_layer(X, first):
-            scores = coef @ np.tanh(hidden, out=hidden)
-            scores += bias
-            margins = 2 * (growing * (lengths + LOST_LENGTH) + fixed)
-            clear_leaders(labels[rows], scores, margins, lengths)
+        labels = clear_labels(X, first, second, *_score_error(first, second))
     return labels, np.flatnonzero(labels < 0)
 
 
