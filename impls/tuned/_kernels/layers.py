@@ -7,8 +7,7 @@ import numpy as np
 from fitbench import Array
 
 from . import kernel, step
-from .loops import add_multiple
-from .products import address, block_height, dot_block, padded, whole_vectors
+from .products import address, block_height, dot_block, padded, times, whole_vectors
 
 f32 = np.float32
 _SATURATED = 6.25  # beyond it, the fraction strays more than tanh grows
@@ -20,9 +19,9 @@ def clear_labels(X: Array, first: Array, second: Array, growing: f32, fixed: f32
     """-1 where an error of growing·‖x‖ + fixed in each score could change the label."""
     width = whole_vectors(X.shape[1])
     coef, block = padded(len(first), width), padded(block_height(width), width)
-    coef[:, : X.shape[1]], size = first[:, 1:], -(-_PART_ROWS // len(block)) * len(block)
+    coef[:, : X.shape[1]], size = first[:, 1:], whole_vectors(max(_PART_ROWS, len(block)))
     layers = coef, first[:, 0].astype(f32), second.astype(f32, order="C")
-    labels, per_row = np.empty(len(X), np.intp), padded(2 + len(first) + len(second), size)
+    labels, per_row = np.empty(len(X), np.intp), padded(3 + len(first) + len(second), size)
     _label(labels, per_row, block, X, *layers, growing, fixed)
     return labels
 
@@ -40,17 +39,23 @@ def _label(
     fixed: f32,
 ) -> None:
     margins, spare = per_row[0], per_row[1]
-    hidden, scores = per_row[2 : 2 + len(coef)], per_row[2 + len(coef) :]
-    for start in range(0, len(X), len(margins)):
-        part = X[start : start + len(margins)]
+    hidden, scores = per_row[2 : 3 + len(coef)], per_row[3 + len(coef) :]
+    hidden[0].fill(1)  # for the second layer's biases
+    height = len(margins) // len(block) * len(block)
+    for start in range(0, len(X), height):
+        part = X[start : start + height]
         for at in range(0, len(part), len(block)):
             rows, coming = slice(at, at + len(block)), address(X[start + at + len(block) :])
             _cast(block, margins[rows], part[rows])
             # The last block is filled up with rows of the one before.
-            dot_block(hidden[:, rows], coef, bias, block, coming, X.strides[0])
+            dot_block(hidden[1:, rows], coef, bias, block, coming, X.strides[0])
         for i in range(len(part)):
             margins[i] = f32(2) * (growing * (margins[i] + f32(_LOST_LENGTH)) + fixed)
-        _score(scores, hidden, second)
+        for j in range(1, len(hidden)):
+            unit = hidden[j]
+            for i in range(len(unit)):
+                unit[i] = tanh(unit[i])
+        times(scores, second, hidden)
         _clear_leaders(labels[start : start + len(part)], scores, margins, spare)
 
 
@@ -62,18 +67,6 @@ def _cast(block: Array, lengths: Array, X: Array) -> None:
             row[j] = value = f32(X[i, j])
             squares += value * value
         lengths[i] = math.sqrt(squares)
-
-
-@step
-def _score(scores: Array, hidden: Array, second: Array) -> None:
-    for k in range(len(scores)):
-        scores[k].fill(second[k, 0])
-    for j in range(len(hidden)):
-        row = hidden[j]
-        for i in range(len(row)):
-            row[i] = tanh(row[i])
-        for k in range(len(scores)):
-            add_multiple(scores[k], second[k, 1 + j], row)
 
 
 @step
