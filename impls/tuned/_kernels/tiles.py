@@ -80,7 +80,7 @@ def _add_tile(
 def dot_tiles(typing: Any, out: Any, thin: Any, bias: Any, X: Any, coming: Any) -> Any:
     """out = thin·Xᵀ + bias, for at most DOT_HEIGHT rows of whole vectors, and 4 or more rows of X.
 
-    It fetches once for each vector of X.
+    With int16, the limit is ROUNDED_DOT_HEIGHT. It fetches once for each vector of X.
     """
     return written_by(_dot_tiles, out, thin, bias, X, COMING)
 
@@ -100,6 +100,6 @@ def _dot_tiles(code: Code, out: Matrix, thin: Matrix, bias: Matrix, X: Matrix, c
         for i in range(height):
             out.put(code.builder.fadd(code.totals(sums[i]), code.spread(bias.item(i), 4)), i, row)
 
-    for height in range(1, DOT_HEIGHT + 1):
+    for height in range(1, (DOT_HEIGHT if X.is_float else ROUNDED_DOT_HEIGHT) + 1):
         with code.when(thin.shape[0], "==", height), code.loop(X.shape[0], 4) as row:
             write(height, code.at_most(row, code.index(X.shape[0], -4)))  # the last tile overlaps
