@@ -114,3 +114,15 @@ def test_errors_of_repeated_rows_cancel():
     errors = design.matrix[:, :40] - X / design.units[:, None]
     assert np.abs(errors).max() < 1
     assert np.abs(errors.mean(axis=0)).max() < 0.005
+
+
+@pytest.mark.parametrize("features", [16, 23, 70, 131])
+def test_every_row_is_copied_and_counted_once(features):
+    random = np.random.default_rng(4)
+    for rows in (*range(4, 40), 255, 1030):
+        X = random.standard_normal((rows, features)) * random.uniform(0.5, 2, (rows, 1)) + 3
+        design = fastest_copy(X, 1, Goal(1, True, 1e-3))
+        exact = (X - design.columns.shift) / design.units[:, None]
+        assert np.abs(design.matrix[:, :features] - exact).max() < 1.01
+        np.testing.assert_allclose(design.columns.centre, X.mean(axis=0), atol=1e-5)
+        np.testing.assert_allclose(design.columns.variance, X.var(axis=0), atol=1e-4)

@@ -1,23 +1,24 @@
 """Rows on their way from float64 to int16, a block at a time.
 
-A block's unit is only known once all of it has been read, so it waits in float32. The sweep that
-reads the next block also rounds it, which hides that work in the wait for memory.
+A block has a few rows from each stream. Its unit is only known once all of it has been read, so
+it waits in float32. The sweep that reads the next block also rounds it, which hides that work in
+the wait for memory.
 """
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from .dither import GOLDEN
-from .tiles import COMING
-from .vectors import FLOATS, INTEGERS, LANES, SHORTS, Code, Matrix, written_by
+from .vectors import FLOATS, INTEGERS, LANES, SHORTS, STREAMS, Code, Matrix, written_by
 
 TOP = 32766  # the largest size in a block, in units, before dithering adds up to 1
 TINY = np.float32(1e-30)  # added to a unit, so that zeros can be divided by it
-_TURN = types.UniTuple(types.intp, 2)
-_ONE = 2**16  # of a number with 16 bits after the point
+_TURN = types.UniTuple(types.intp, 3)
+_WHOLE_IN_LOW_BITS = FLOATS([1.5 * 2**23] * LANES)
+_READ_AHEAD, _WRITE_AHEAD = 1024, 256  # bytes
 
 
 @intrinsic
@@ -31,18 +32,15 @@ def swap_block(
     dither: Any,
     scale: Any,
     turn: Any,
-    coming: Any,
-    written: Any,
 ) -> Any:
-    """Write floor(waiting·scale + dither) to `out`, and X - shift to `waiting` in its place.
+    """Write rint(waiting·scale + dither) to `out`, and X - shift to `waiting` in its place.
 
-    turn: the first row of `out`, and the count of rows. For each row, the dither moves on.
-    X has LANES or more columns, the last LANES of which go to the last vector of `waiting` and
-    `moments`. moments[0] and [1] take on the sums and squares, and [2, 0] gets the largest size.
-    It fetches from `coming` for each cache line of X, and from `written` for each of `out`.
+    turn: in each stream, the first row of `out`, that of X, and the count of rows.
+    For each row, `dither` moves on by a vector.
+    X has LANES or more columns, the last LANES of which go to the last vector of `moments`.
+    moments[0] and [1] take on the sums and squares, and [2, 0] gets the largest size.
     """
-    kinds = out, waiting, moments, X, shift, dither, types.float32, _TURN, COMING, COMING
-    return written_by(_swap_block, *kinds)
+    return written_by(_swap_block, out, waiting, moments, X, shift, dither, types.float32, _TURN)
 
 
 def _swap_block(
@@ -55,46 +53,39 @@ def _swap_block(
     dither: Matrix,
     scale: Any,
     turn: Any,
-    coming: Any,
-    written: Any,
 ) -> None:
-    builder, fetch, fetch_out = code.builder, code.fetcher(coming), code.fetcher(written)
-    first, count = code.unpack(turn)
-    sums, squares, peak, noise = *(code.zero(waiting) for _ in range(3)), code.zero(out)
+    builder, peak, scale = code.builder, code.zero(waiting), code.spread(scale)
+    (*firsts, count), features = code.unpack(turn), X.shape[1]
 
-    def fixed(vector: Any, factor: Any) -> Any:
-        return builder.fptosi(builder.fmul(vector, factor), INTEGERS)
+    def give(value: Any, noise: Any, row: Any, column: Any) -> None:
+        code.prefetch(code.index(out.address(row, column), _WRITE_AHEAD))
+        dithered = code.multiply_add(value, scale, noise)
+        bits = builder.fadd(dithered, _WHOLE_IN_LOW_BITS, flags=["contract"])  # so not reordered
+        out.put(builder.trunc(builder.bitcast(bits, INTEGERS), SHORTS), row, column)
 
-    one = FLOATS([_ONE] * LANES)
-    scale = builder.fmul(code.spread(scale), one)
+    def take(less: Any, row: Any, column: Any) -> Any:
+        for ahead in range(_READ_AHEAD, _READ_AHEAD + 8 * LANES, 64):
+            code.prefetch(code.index(X.address(row, column), ahead))
+        return builder.fptrunc(builder.fsub(X.vector(row, column, lanes=LANES), less), FLOATS)
 
-    def give(row: Any, slot: Any, column: Any) -> None:
-        fraction = builder.and_(builder.load(noise), INTEGERS([_ONE - 1] * LANES))
-        builder.store(builder.add(fraction, INTEGERS([GOLDEN // _ONE] * LANES)), noise)
-        value = builder.add(fixed(waiting.vector(row, slot), scale), fraction)
-        whole = builder.ashr(value, INTEGERS([16] * LANES))
-        out.put(builder.trunc(whole, SHORTS), builder.add(first, row), column)
+    def swap(at: Any, slot: Any, column: Any) -> None:
+        """One vector of each stream."""
+        rows = (code.streams(builder.add(first, at), X.shape[0]) for first in firsts)
+        less, sizes = shift.vector(column, lanes=LANES), []
+        sums, squares = moments.vector(0, slot), moments.vector(1, slot)
+        room, start = code.times(slot, STREAMS), code.times(at, STREAMS * LANES)
+        for i, (target, source) in enumerate(zip(*rows, strict=True)):
+            noise = dither.vector(code.index(builder.add(start, column), i * LANES))
+            give(waiting.vector(at, place := code.index(room, i * LANES)), noise, target, column)
+            waiting.put(value := take(less, source, column), at, place)
+            sums, squares = builder.fadd(sums, value), code.multiply_add(value, value, squares)
+            sizes.append(code.each("fabs", value))
+        moments.put(sums, 0, slot)
+        moments.put(squares, 1, slot)
+        builder.store(reduce(code.larger, [*sizes, builder.load(peak)]), peak)
 
-    def take(row: Any, slot: Any, column: Any, less: Any) -> None:
-        for _ in range(LANES // 8):
-            fetch()
-        value = builder.fptrunc(builder.fsub(X.vector(row, column, lanes=LANES), less), FLOATS)
-        waiting.put(value, row, slot)
-        builder.store(builder.fadd(builder.load(sums), value), sums)
-        code.add_to(squares, value, value)
-        builder.store(code.larger(code.each("fabs", value), builder.load(peak)), peak)
-
-    with code.loop(X.shape[1], LANES) as slot:
-        column = code.at_most(slot, code.index(X.shape[1], -LANES))  # the last vector overlaps
-        less = shift.vector(column, lanes=LANES)
-        for i, total in enumerate((sums, squares)):
-            builder.store(moments.vector(i, slot), total)
-        with code.loop(count, 32 // LANES):
-            fetch_out()
-        builder.store(fixed(dither.vector(column), one), noise)
-        for row in code.unrolled(count, 4):
-            give(row, slot, column)
-            take(row, slot, column, less)
-        for i, total in enumerate((sums, squares)):
-            moments.put(builder.load(total), i, slot)
+    with code.loop(count) as at:
+        with code.loop(end := code.index(features, -LANES), LANES) as slot:
+            swap(at, slot, slot)
+        swap(at, builder.and_(code.index(features, -1), code.index(-LANES)), end)  # it overlaps
     moments.put(code.across(code.larger, builder.load(peak)), 2, 0)

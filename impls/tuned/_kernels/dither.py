@@ -1,4 +1,4 @@
-"""Random numbers that are added to values before they are rounded down.
+"""Random numbers that are added to values before they are rounded to the nearest integer.
 
 A value then goes up or down at random, the nearer the likelier. Whatever the data, even with
 repeated rows, the errors have a mean of zero and a variance of at most 1/4. The same numbers
@@ -15,12 +15,13 @@ from .vectors import LANES
 GOLDEN = 2654435769  # the golden ratio's fraction, in 32 bits
 _STARTS = 2**10
 # Evenly spaced, so that the errors of a value that recurs very often still cancel.
-_NUMBERS = np.tile(np.random.default_rng(0).permutation(_STARTS) + 0.5, 2).astype("f4") / _STARTS
+_ORDER = np.random.default_rng(0).permutation(_STARTS)
+_NUMBERS = np.tile((_ORDER + 0.5) / _STARTS - 0.5, 3).astype(np.float32)
 
 
 def dither_for(width: int) -> Array:
     """Enough for the whole vectors of such a row, from any start."""
-    return _NUMBERS if width <= _STARTS else np.resize(_NUMBERS, _STARTS + width + LANES)
+    return _NUMBERS if width <= 2 * _STARTS else np.resize(_NUMBERS, _STARTS + width + LANES)
 
 
 @step

@@ -36,8 +36,8 @@ def take_column(out: Array, X: Array, start: int, column: int, less: float) -> f
 
 @step
 def pair(low: float, high: float) -> np.int32:
-    """Both rounded down to int16, side by side."""
-    return np.int32(np.int32(np.floor(low)) & 0xFFFF | np.int32(np.floor(high)) << 16)
+    """Both rounded to int16, side by side."""
+    return np.int32(np.int32(np.rint(low)) & 0xFFFF | np.int32(np.rint(high)) << 16)
 
 
 @step

@@ -59,8 +59,7 @@ def _add_tile(
     def write(height: int, width: int) -> None:
         sums = [[code.zero(right) for _ in range(width // LANES)] for _ in range(height)]
         with code.loop(left.shape[1]) as depth:
-            for _ in range(width // LANES if unpaired else 1):
-                fetch()
+            fetch(width // LANES if unpaired else 1)
             vectors = [vector for j in range(0, width, right.lanes) for vector in load(depth, j)]
             for i, row in enumerate(sums):
                 for total, vector in zip(row, vectors, strict=True):

@@ -19,6 +19,7 @@ _AVX512 = "+avx512bw" in _FEATURES
 LANES = 16 if _AVX512 else 8  # float32 values, or pairs of int16, in a vector
 REGISTERS = 32 if _AVX512 else 16
 MULTIPLIES_PAIRS = "+avx2" in _FEATURES
+STREAMS = 4  # far parts of an array that are read side by side: memory serves one more slowly
 
 _INT = ir.IntType(32)
 FLOATS, INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INT, LANES)
@@ -37,18 +38,21 @@ class Code:
         value = cgutils.intp_t(value) if isinstance(value, int) else value
         return self.builder.add(value, cgutils.intp_t(plus))
 
+    def times(self, index: Any, factor: int) -> Any:
+        return self.builder.mul(index, self.index(factor))
+
+    def over(self, index: Any, divisor: int) -> Any:
+        return self.builder.udiv(index, self.index(divisor))
+
     @contextmanager
     def loop(self, stop: Any, step: int = 1) -> Iterator[Any]:
         with cgutils.for_range_slice(self.builder, self.index(0), stop, self.index(step)) as at:
             yield at[0]
 
-    def unrolled(self, stop: Any, times: int) -> Iterator[Any]:
-        """The indices of a loop whose body is written so many times, and once for the rest."""
-        rest = self.builder.srem(stop, self.index(times))
-        with self.loop(whole := self.builder.sub(stop, rest), times) as first:
-            yield from (self.index(first, i) for i in range(times))
-        with self.loop(rest) as i:
-            yield self.builder.add(whole, i)
+    def streams(self, row: Any, rows: Any) -> list[Any]:
+        """This row of each stream. Of so many rows, stream i starts at i·rows // STREAMS."""
+        starts = (self.over(self.times(rows, i), STREAMS) for i in range(STREAMS))
+        return [self.builder.add(start, row) for start in starts]
 
     def when(self, left: Any, comparison: str, right: int) -> Any:
         return self.builder.if_then(self.builder.icmp_signed(comparison, left, self.index(right)))
@@ -114,6 +118,9 @@ class Code:
             parts = [self._pick(*pair, list(range(lanes))) for pair in pairs]
         return parts
 
+    def fours(self, vector: Any) -> list[Any]:
+        return [self._pick(vector, vector, list(range(i, i + 4))) for i in range(0, LANES, 4)]
+
     def totals(self, variables: list[Any]) -> Any:
         """The sum of the lanes of each of four variables, as a vector of four."""
 
@@ -131,16 +138,17 @@ class Code:
             sums = add(sums, sums, list(range(half)), half)
         return sums
 
-    def fetcher(self, coming: Any) -> Callable[[], None]:
+    def fetcher(self, coming: Any) -> Callable[..., None]:
         return self.fetch_from(*self.unpack(coming))
 
-    def fetch_from(self, start: Any, pace: Any) -> Callable[[], None]:
-        """Writes the next fetch, from an address that moves on at a pace."""
+    def fetch_from(self, start: Any, pace: Any) -> Callable[..., None]:
+        """Writes the next fetches, from an address that moves on at a pace."""
         address = cgutils.alloca_once_value(self.builder, start)
 
-        def fetch() -> None:
-            self.prefetch(now := self.builder.load(address))
-            self.builder.store(self.builder.add(now, pace), address)
+        def fetch(count: int = 1) -> None:
+            for _ in range(count):
+                self.prefetch(now := self.builder.load(address))
+                self.builder.store(self.builder.add(now, pace), address)
 
         return fetch
 

@@ -131,7 +131,7 @@ def _add_pairs(
                     block[at], runs[run, 0], matrix[x], matrix[y], offset, runs[run, 1], scales
                 )
             block[at, last : last + LANES].fill(0)
-            block[at, last] = pair(a * level + f32(0.5), b * level + f32(0.5)) * intercept
+            block[at, last] = pair(a * level, b * level) * intercept
         add_gram(out, block[: (stop - start + 1) // 2], 1 / scale**2, (address(block), 0))
         total += float(squares)
     if intercept:  # which has no penalty

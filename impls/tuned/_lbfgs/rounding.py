@@ -4,19 +4,17 @@ import numpy as np
 
 from fitbench import Array
 
-from .._kernels import kernel
+from .._kernels import kernel, step
 from .._kernels.casts import TINY, TOP, swap_block
 from .._kernels.dither import dither_for, dither_start
-from .._kernels.products import FAR_BYTES, address, padded, staggered
-from .._kernels.vectors import LANES, MULTIPLIES_PAIRS
+from .._kernels.products import padded, staggered, whole_vectors
+from .._kernels.vectors import LANES, MULTIPLIES_PAIRS, STREAMS
 from .narrow import NARROW
 from .rounded import integer_rows
 from .survey import Survey
 
 f32 = np.float32
 _RANGE = 1e-20, 1e20  # of the rows' largest squares, within which float32 can sum them
-_NEAR_BYTES = 2**13  # fetched ahead; more would crowd the nearest cache
-_FRESH_BYTES = 2**25  # a larger array is zeroed as it is first touched, so needs no fetching
 _ROWS_IN_FLOAT32 = 256  # of the moments
 
 
@@ -35,14 +33,15 @@ def rounded_copy(
     """The matrix and its units, or None if a value is out of range. All peaks get the highest."""
     m, d = X.shape
     matrix, units = integer_rows(m, d, outputs), np.empty(m, f32)
-    spare = padded(3 + min(m, _block_height(d)), staggered(d))
-    _round_all(matrix, units, X, shift, dither_for(d), spare, *moments)
+    height = min(-(-m // STREAMS), _block_height(d))
+    room = padded(3, staggered(d)), padded(height, STREAMS * whole_vectors(d))
+    _round_all(matrix, units, X, shift, dither_for(d + height * STREAMS * LANES), *room, *moments)
     return (matrix, units) if moments[2][0] < _RANGE[1] else None
 
 
 def _block_height(d: int) -> int:
-    """The rows that share a unit. Two blocks of X have to fit the nearest cache."""
-    return 2 if d > 384 else 4 if d > 128 else 8 if d > 64 else 16
+    """The rows of each stream that share a unit."""
+    return 1 if d > 128 else 2 if d > 64 else 4
 
 
 @kernel
@@ -52,35 +51,50 @@ def _round_all(
     X: Array,
     shift: Array,
     dither: Array,
-    spare: Array,
+    moments: Array,
+    waiting: Array,
     sums: Array,
     squares: Array,
     peaks: Array,
 ) -> None:
-    (m, d), width = X.shape, -(-X.shape[1] // LANES) * LANES
-    moments, waiting, highest, unit = spare[:3], spare[3:], f32(0), f32(1)
+    m, highest, unit = len(X), f32(0), f32(1)
+    length, height = -(-m // STREAMS), len(waiting)
     sums.fill(0)  # another copy may have given up
     squares.fill(0)
-    ahead, written = len(waiting) * X.strides[0], len(waiting) * out.strides[0]
-    ahead = ahead + _NEAR_BYTES // 2 if X.nbytes > FAR_BYTES else min(ahead, _NEAR_BYTES)
-    pace = 64 * (out.nbytes < _FRESH_BYTES)
     # Only the first block may be short. The rows that it writes beyond its own are soon replaced.
-    last, start, stop = 0, 0, 1 + (m - 1) % len(waiting)
+    last, start, stop = 0, 0, 1 + (length - 1) % height
     while True:
-        block = X[start:] if start < m else X  # the last sweep only has to write
-        noise, turn = dither[dither_start(start // len(waiting)) :], (last, stop - start)
-        fetches = (address(block) + ahead, 64), (address(out[start:]) + written, pace)
-        swap_block(out, waiting, moments, block, shift, noise, f32(1) / unit, turn, *fetches)
-        if start == m:
+        turn = last, start * (start < length), stop - start  # the last sweep only has to write
+        noise = dither[dither_start(start // height) :]
+        swap_block(out, waiting, moments, X, shift, noise, f32(1) / unit, turn)
+        if start == length:
             break
         highest, unit = max(highest, moments[2, 0]), moments[2, 0] * f32(1 / TOP) + TINY
-        units[start:stop].fill(unit)
-        if (m - stop) % _ROWS_IN_FLOAT32 == 0:
-            for j in range(d):
-                slot = j if j < width - LANES else j + width - d
-                sums[j] += moments[0, slot]
-                squares[j] += moments[1, slot]
-            moments[0].fill(0)
-            moments[1].fill(0)
-        last, start, stop = start, stop, stop + len(waiting)
+        for stream in range(STREAMS):
+            units[stream * m // STREAMS :][start:stop].fill(unit)
+        if (length - stop) % (_ROWS_IN_FLOAT32 // STREAMS) == 0:
+            _flush(sums, moments[0])
+            _flush(squares, moments[1])
+        last, start, stop = start, stop, stop + height
+    _discount_overlaps(sums, squares, X, shift, length)
     peaks.fill(np.float64(highest) ** 2)
+
+
+@step
+def _flush(total: Array, part: Array) -> None:
+    d, last = len(total), (len(total) - 1) // LANES * LANES
+    for j in range(d):
+        total[j] += part[j if j < last else j + last + LANES - d]
+    part.fill(0)
+
+
+@step
+def _discount_overlaps(sums: Array, squares: Array, X: Array, shift: Array, length: int) -> None:
+    """Unless the rows divide evenly, some streams end on the next one's first row."""
+    for stream in range(1, STREAMS):
+        row, earlier = stream * len(X) // STREAMS, (stream - 1) * len(X) // STREAMS
+        if row < earlier + length:
+            for j in range(len(shift)):
+                value = f32(X[row, j] - shift[j])
+                sums[j] -= value
+                squares[j] -= value * value
