@@ -55,10 +55,14 @@ class Descent:
 
     def _descend(self, design: Design, schedule: Schedule) -> bool:
         point, goal, memory, changed = self.point, self.goal, self.memory, self.all
-        memory.start(point, design.pull_back(point.residual, changed))
+        if forecast := Forecast.of(design):
+            pull, unpaid = forecast.pull_afresh(point, changed)
+        else:
+            pull, unpaid = design.pull_back(point.residual, changed), 0.0
+        memory.start(point, pull)
         diagonal, change = first_diagonal(design, point), np.empty_like(point.scores)
         allowed, slack = goal.allowance(point.objective()), BOUND_SLACK if goal.certain else 1
-        near, forecast, unpaid = 100 * allowed, Forecast.of(design), 0.0
+        near = 100 * allowed
         for step in range(_MAX_STEPS):
             estimate = memory.steer(changed, self.hessians or diagonal, point.mass)
             if not math.isfinite(estimate):

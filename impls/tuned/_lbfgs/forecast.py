@@ -22,7 +22,7 @@ from .rounded import RoundedDesign, round_weights, unscale_scores
 
 f32 = np.float32
 _NARROW = 80  # with fewer features, the sweeps over the rows cost what the second read would
-_LEFT_OVER = 0.01  # of the squares owed; with more, a fit takes more steps
+_LEFT_OVER = 0.05  # of the squares owed; with more, a fit takes more steps
 # Forecasts leave float32's errors in the ledger, which would show once the residuals have faded.
 _LEAST_MASS = 1 / 30  # of the rows' curvature at the first
 _ROWS_IN_FLOAT32 = 64 * TRIP_ROWS
@@ -54,17 +54,26 @@ class Forecast:
 
     def pull_back(self, point: Point, classes: Array) -> tuple[Array, float]:
         """Like the design's; and the most that what is left over adds to the gap's square root."""
-        design, mass = self.design, point.mass[0]
-        if mass < _LEAST_MASS * self.first_mass:
+        design = self.design
+        if point.mass[0] < _LEAST_MASS * self.first_mass:
             self.first_mass = 0.0
             design.ledger.clear()
             design.pull_back(point.residual, classes)  # the second makes up for its rounding
             return design.pull_back(point.residual, classes), 0.0
-        out, rows = np.empty_like(point.weights), (point.residual, point.curvature)
+        return self._redeemed(point) or self.pull_afresh(point, classes)
+
+    def pull_afresh(self, point: Point, classes: Array) -> tuple[Array, float]:
+        """The same, from a step of zero. That waits less for memory than the design's product."""
+        self.scores(point, np.zeros(point.weights.shape), np.empty_like(point.scores))
+        return self._redeemed(point) or (self.design.pull_back(point.residual, classes), 0.0)
+
+    def _redeemed(self, point: Point) -> tuple[Array, float] | None:
+        design, out = self.design, np.empty_like(point.weights)
+        rows = point.residual, point.curvature
         unpaid = _redeem(out, *rows, *design.ledger, *design.parts[1:], *self.room[:2])
         if not unpaid >= 0:
-            return design.pull_back(point.residual, classes), 0.0
-        self.first_mass = self.first_mass or mass
+            return None
+        self.first_mass = self.first_mass or point.mass[0]
         return out, unpaid
 
 
