@@ -12,16 +12,17 @@ from scipy.sparse import csr_array
 from fitbench import Array
 
 from .._kernels import kernel, step
+from .._kernels.casts import TOP
 from .._kernels.products import padded, whole_vectors
-from .._kernels.vectors import prefetch
+from .._kernels.rounded_copy import RANGE, rounded_copy
+from .._kernels.vectors import MULTIPLIES_PAIRS, prefetch
 from ..logistic_goal import Goal
 from .columns import describe
 from .design import READ_COST, SPARSE_COST, Design
 from .floats import DenseDesign, DoubleDesign, SparseDesign
-from .narrow import NarrowDesign, narrow_copy, suits_columns
+from .narrow import NARROW, NarrowDesign, narrow_copy, suits_columns
 from .rounded import RoundedDesign
-from .rounding import rounded_copy, suits_rounding
-from .survey import survey
+from .survey import Survey, survey
 
 _FEW_ITEMS = 2**18  # dense products with so few are quick anyway
 _AHEAD_ITEMS = 1024
@@ -39,11 +40,20 @@ def fastest_copy(X: Array, outputs: int, goal: Goal, may_round: bool = True) -> 
         return SparseDesign(sparse, *facts())
     if suits_columns(d, outputs):
         return NarrowDesign(narrow_copy(X, shift, moments), *facts())
-    may_round = may_round and suits_rounding(X, seen, goal.tol)
+    may_round = may_round and _suits_rounding(X, seen, goal.tol)
     if may_round and (rounded := rounded_copy(X, shift, moments, outputs)):
         return RoundedDesign(rounded[0], *facts(), rounded[1], outputs)
     matrix = _dense_copy(X, shift, moments)
     return DenseDesign(matrix, *facts(), outputs) if m >= 4 else DoubleDesign(X, *facts())
+
+
+def _suits_rounding(X: Array, seen: Survey, tol: float) -> bool:
+    """Whether it is likely to save time, and blur.py to find it harmless."""
+    m, d = X.shape
+    if not MULTIPLIES_PAIRS or m < 4 or d < NARROW:
+        return False
+    blur = seen.peak / TOP**2 / 8 * seen.trace * min(1, m / d)
+    return RANGE[0] < seen.peak < RANGE[1] and blur < tol
 
 
 def _dense_copy(X: Array, shift: Array, moments: list[Array]) -> Array:

@@ -17,9 +17,9 @@ from fitbench import Array
 
 from .._kernels import kernel
 from .._kernels.loops import add_multiple, dot
+from .._kernels.rounded_scores import foresee, room_to_foresee
 from ..logistic_null import NullSpace, stiffeners
 from .design import Design, unfold_offset
-from .forecast import Forecast, foresee
 from .hessian import inverse_diagonal
 from .loss import Point
 from .rounded import RoundedDesign
@@ -58,7 +58,7 @@ def gap_above_floor(
     assert isinstance(design, RoundedDesign)
     gap, scales = _quadratic(allowed), inverse_diagonal(design.columns.variance, point)
     X, units, *centring = design.parts
-    product = X[:rows], units[:rows], *centring, *Forecast(design).room
+    product = X[:rows], units[:rows], *centring, *room_to_foresee(rows, design.shape[1])
     vectors = np.empty((3, len(point.ridge))), np.zeros((3, rows), np.float32)
     start = normals(len(point.ridge)), gradient[0], scales[0], point.ridge, point.curvature[0]
     steps = int(2.5 * steps_for(rows, design.shape[1])) + 4

@@ -14,31 +14,23 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import kernel
-from .._kernels.products import padded, whole_vectors
-from .._kernels.round_trip import TRIP_ROWS, round_trip
+from .._kernels.rounded_scores import foresee, room_to_foresee
 from .design import Design, unfold_offset
 from .loss import Point
-from .rounded import RoundedDesign, round_weights, unscale_scores
+from .rounded import RoundedDesign
 
 f32 = np.float32
 _NARROW = 80  # with fewer features, the sweeps over the rows cost what the second read would
 _LEFT_OVER = 0.05  # of the squares owed; with more, a fit takes more steps
 # Forecasts leave float32's errors in the ledger, which would show once the residuals have faded.
 _LEAST_MASS = 1 / 30  # of the rows' curvature at the first
-_ROWS_IN_FLOAT32 = 64 * TRIP_ROWS
 
 
 class Forecast:
     """Stands in for the design's two products in a step."""
 
     def __init__(self, design: RoundedDesign) -> None:
-        m, d = design.shape
-        width = whole_vectors(d, np.int16)
-        spare = padded(4, max(width, _ROWS_IN_FLOAT32), zeroed=False)
-        thin = padded(width + TRIP_ROWS, dtype=np.int16)
-        # The forecast, its product, and scratch.
-        self.room = np.empty(m, f32), np.empty(d), spare, thin[:width], thin[width:].view(np.int32)
-        self.design, self.first_mass = design, 0.0
+        self.design, self.room, self.first_mass = design, room_to_foresee(*design.shape), 0.0
 
     @classmethod
     def of(cls, design: Design) -> Self | None:
@@ -75,48 +67,6 @@ class Forecast:
             return None
         self.first_mass = self.first_mass or point.mass[0]
         return out, unpaid
-
-
-@kernel
-def foresee(
-    change: Array,
-    step: Array,
-    residual: Array,
-    curvature: Array,
-    paid: Array,
-    X: Array,
-    units: Array,
-    offset: Array,
-    intercept: bool,
-    forecast: Array,
-    product: Array,
-    spare: Array,
-    thin: Array,
-    pairs: Array,
-) -> None:
-    """Writes these, the second of them rounded:
-
-    change   = A·step
-    forecast = (residual - curvature ∘ change) ∘ units - paid
-    product  = forecast·X
-    """
-    grain, bias = round_weights(thin, step, offset, intercept, spare[0])
-    product.fill(0)
-    for start in range(0, len(X), _ROWS_IN_FLOAT32):
-        rows = slice(start, start + _ROWS_IN_FLOAT32)
-        unit, now, bend, past = units[rows], residual[rows], curvature[rows], paid[rows]
-        for i in range(len(unit)):
-            spare[1, i] = (now[i] - bend[i] * bias) * unit[i] - past[i]
-            spare[2, i] = -bend[i] * unit[i] * (unit[i] * grain)
-        spare[1, len(unit) : len(unit) + TRIP_ROWS].fill(0)
-        spare[2, len(unit) : len(unit) + TRIP_ROWS].fill(0)
-        round_trip(spare[3], spare, pairs, thin, X[rows])
-        unscale_scores(change[rows], spare[0], unit, grain, bias)
-        out = forecast[rows]
-        for i in range(len(unit)):
-            out[i] = spare[1, i]
-        for j in range(len(product)):
-            product[j] += spare[3, j]
 
 
 @kernel

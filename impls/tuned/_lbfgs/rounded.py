@@ -13,24 +13,16 @@ import numpy as np
 
 from fitbench import Array
 
-from .._kernels import kernel, step
-from .._kernels.casts import TINY, TOP
-from .._kernels.loops import dot, of_rank, rank
+from .._kernels import kernel
+from .._kernels.casts import TOP
 from .._kernels.products import padded, times_transpose, whole_vectors
-from .._kernels.round_trip import TRIP_ROWS
+from .._kernels.rounded_copy import integer_rows
+from .._kernels.rounded_scores import round_weights, unscale_scores
 from .._kernels.vectors import LANES
 from .design import PROBES, READ_COST, Design
 from .ledger import Ledger, pull_back, room_to_pull
 
 f32 = np.float32
-
-
-def integer_rows(m: int, d: int, outputs: int) -> Array:
-    """Room for the matrix. Rows are multiplied in groups, so a few more follow it."""
-    width = whole_vectors(d, np.int16)
-    width += 32 * (width % 256 == 0 and outputs > 1)  # read again, such rows collide in the cache
-    width = width if width <= 1.25 * d else d
-    return padded(m + TRIP_ROWS, width, zeroed=False, dtype=np.int16)[:m]
 
 
 @dataclass(frozen=True)
@@ -104,35 +96,3 @@ def _scores(
     times_transpose(out, thin[: len(out)], zeros, X)
     for k in range(len(out)):
         unscale_scores(out[k], out[k], units, grains[k], biases[k])
-
-
-@step
-def unscale_scores(out: Array, whole: Array, units: Array, grain: float, bias: float) -> None:
-    for i in range(len(units)):
-        out[i] = whole[i] * units[i] * grain + bias
-
-
-@step
-def round_weights(
-    out: Array, layer: Array, offset: Array, intercept: bool, spare: Array
-) -> tuple[float, np.float32]:
-    """Round one class's coefficients to `out` times a grain. Returns that, and the scores' bias.
-
-    Two of the `lanes` share an int32, so the sizes in each may add up to TOP.
-    """
-    weights, lanes = layer[1:], spare[: 2 * LANES]
-    lanes.fill(0)
-    for start in range(0, len(weights), len(lanes)):
-        part = weights[start : start + len(lanes)]
-        for j in range(len(part)):
-            lanes[j] += abs(f32(part[j]))
-    most = rank(0.0)
-    for j in range(len(lanes)):
-        most = max(most, rank(lanes[j]))
-    # Rounding adds at most 1/2 to a size, and at most doubles it.
-    grain = of_rank(most) / f32(TOP - min(len(weights) // len(lanes), TOP // 2)) + TINY
-    inverse = 1 / np.float64(grain)
-    for j in range(len(weights)):
-        whole = np.rint(weights[j] * inverse)
-        out[j], weights[j] = np.int32(whole), whole * grain
-    return grain, f32(intercept * layer[0] - dot(offset, weights))

@@ -1,30 +1,27 @@
-"""Makes the int16 copy of X - shift, where that is worth a try."""
+"""Makes the int16 copy of X - shift, whose row i counts units[i]."""
 
 import numpy as np
 
 from fitbench import Array
 
-from .._kernels import kernel, step
-from .._kernels.casts import TINY, TOP, swap_block
-from .._kernels.dither import dither_for, dither_start
-from .._kernels.products import padded, staggered, whole_vectors
-from .._kernels.vectors import LANES, MULTIPLIES_PAIRS, STREAMS
-from .narrow import NARROW
-from .rounded import integer_rows
-from .survey import Survey
+from . import kernel, step
+from .casts import TINY, TOP, swap_block
+from .dither import dither_for, dither_start
+from .products import padded, staggered, whole_vectors
+from .round_trip import TRIP_ROWS
+from .vectors import LANES, STREAMS
 
 f32 = np.float32
-_RANGE = 1e-20, 1e20  # of the rows' largest squares, within which float32 can sum them
+RANGE = 1e-20, 1e20  # of the rows' largest squares, within which float32 can sum them
 _ROWS_IN_FLOAT32 = 256  # of the moments
 
 
-def suits_rounding(X: Array, seen: Survey, tol: float) -> bool:
-    """Whether it is likely to save time, and blur.py to find it harmless."""
-    m, d = X.shape
-    if not MULTIPLIES_PAIRS or m < 4 or d < NARROW:
-        return False
-    blur = seen.peak / TOP**2 / 8 * seen.trace * min(1, m / d)
-    return _RANGE[0] < seen.peak < _RANGE[1] and blur < tol
+def integer_rows(m: int, d: int, outputs: int) -> Array:
+    """Room for the matrix. Rows are multiplied in groups, so a few more follow it."""
+    width = whole_vectors(d, np.int16)
+    width += 32 * (width % 256 == 0 and outputs > 1)  # read again, such rows collide in the cache
+    width = width if width <= 1.25 * d else d
+    return padded(m + TRIP_ROWS, width, zeroed=False, dtype=np.int16)[:m]
 
 
 def rounded_copy(
@@ -36,7 +33,7 @@ def rounded_copy(
     height = min(-(-m // STREAMS), _block_height(d))
     room = padded(3, staggered(d)), padded(height, STREAMS * whole_vectors(d))
     _round_all(matrix, units, X, shift, dither_for(d + height * STREAMS * LANES), *room, *moments)
-    return (matrix, units) if moments[2][0] < _RANGE[1] else None
+    return (matrix, units) if moments[2][0] < RANGE[1] else None
 
 
 def _block_height(d: int) -> int:
