@@ -7,9 +7,10 @@ import pytest
 
 from fitbench import LinearProblem
 from fitbench.impls.tuned.linear import tuned_linear
+from fitbench.impls.tuned.linear_costs import best_stride
 from fitbench.impls.tuned.linear_dual import solve_dual
 from fitbench.impls.tuned.linear_gram import solve_normal
-from fitbench.impls.tuned.linear_sampled import best_stride, solve_sampled
+from fitbench.impls.tuned.linear_sampled import solve_sampled
 from fitbench.problems.reference import reference
 
 SHAPES = [

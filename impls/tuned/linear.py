@@ -18,10 +18,11 @@ import numpy as np
 
 from fitbench import Array, LinearProblem, backend
 
+from .linear_costs import best_stride
 from .linear_dual import solve_dual
 from .linear_gram import solve_normal, suits_float32
 from .linear_qr import solve_qr, solve_wide_qr
-from .linear_sampled import best_stride, solve_sampled
+from .linear_sampled import solve_sampled
 
 SMALL = 30_000  # values in X; under this, QR is done before the other methods have started
 SMALL_WIDE = 50  # likewise, in features, for wide X

@@ -17,8 +17,9 @@ def meets_target(problem: LinearProblem, excess: float, objective: float) -> boo
     if excess <= GAP * objective:
         return bool(np.isfinite(excess))
     # An exact fit has an optimum of 0, so there the size of y sets a floor.
-    floor = 1e-9 * len(problem.y) * problem.y.var() + 1e-18 * square(problem.y)
-    return bool(excess <= GAP * floor)
+    if not excess <= GAP * 2e-9 * (squares := square(problem.y)):  # which spares the variance
+        return False
+    return bool(excess <= GAP * (1e-9 * len(problem.y) * problem.y.var() + 1e-18 * squares))
 
 
 def square(vector: Array) -> float:
@@ -36,7 +37,8 @@ class Cholesky:
     def solve(self, right: Array) -> Array:
         """G⁻¹·right on the kept columns, and 0 on the others."""
         solution = np.zeros(len(right))
-        solution[self.kept] = lapack.dpotrs(self.upper, (right / self.lengths)[self.kept])[0]
+        half = blas.dtrsv(self.upper, (right / self.lengths)[self.kept], trans=1)
+        solution[self.kept] = blas.dtrsv(self.upper, half)  # LAPACK's is slow for one vector
         return solution / self.lengths
 
     @cached_property

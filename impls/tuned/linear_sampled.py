@@ -1,73 +1,78 @@
 """Least squares for very tall X: conjugate gradients, guided by a sample's normal equations.
 
-Forming G costs as much as several plain passes over X. The matrix S of every k-th row costs a
-k-th of that, and as a preconditioner it shrinks the excess by about n·(k - 1) / m in each pass.
-Further rows can only add to S, so G ⪰ S, and however unlucky the sample,
+Forming G costs as much as several passes over X, or many over an int16 copy. The matrix S of
+every k-th row costs a k-th of that, and as a preconditioner it shrinks the excess by about
+n·(k - 1) / m in each pass. Further rows only add to S, so G ⪰ S, and however unlucky the sample,
 
     excess = gᵀ·G⁻¹·g ≤ gᵀ·S⁻¹·g,    where g = c - G·v
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas
 
 from fitbench import Array, LinearProblem
 
-from .linear_cholesky import GAP, meets_target
+from .linear_cholesky import Cholesky, meets_target
+from .linear_costs import Costs
 from .linear_gram import trusted_factor
 from .linear_passes import normal_equations, residual_equations, shifted
 
-LARGE = 2_000_000  # values in X; under this, the passes' fixed costs undo the gain
-STRIDES = (3, 5, 7, 11, 17, 23, 37, 53)  # primes, which seldom fall in step with a pattern
+_HEADROOM = 1.25  # over the excess, which leaves the rest of the target to rounding
 
 
-def best_stride(rows: int, features: int) -> int | None:
-    """The k that should be fastest; None if forming all of G should be."""
-
-    if rows * features < LARGE:
-        return None
-
-    def passes(stride: int) -> float:
-        shrinkage = 1.1 * features * (stride - 1) / rows
-        if shrinkage > 0.25:
-            return math.inf
-        return math.ceil(math.log(GAP / stride, shrinkage)) + _gram_passes(features) / stride
-
-    stride = min(STRIDES, key=passes)
-    return stride if passes(stride) < 0.85 * _gram_passes(features) else None
+class Arrival(NamedTuple):
+    first: float  # the objective at the start
+    least: float  # at the optimum, or less
+    excess: float
 
 
 def solve_sampled(problem: LinearProblem, stride: int) -> Array | None:
     """The flat weights, or None as soon as the sample proves a poor guide."""
-    data = shifted(problem, np.float32)
-    gram, right, _, rounding = normal_equations(data, np.float32, stride)
-    factor = trusted_factor(gram, rounding)
-    if factor is None:
+    from .linear_rounded import RoundedPasses
+
+    data, costs = shifted(problem, np.float32), Costs.of(*problem.X.shape)
+    gram, right, total, rounding = normal_equations(data, np.float32, stride)
+    if (factor := trusted_factor(gram, rounding)) is None:
         return None
     v = factor.solve(right)
-    gradient, objective = residual_equations(data, v)
-    direction, previous = np.zeros(len(v)), math.inf
+    descend, guess = partial(_descend, problem, factor, v), stride * (total - blas.ddot(v, right))
+    if costs.favour_rounding(stride) and (copy := RoundedPasses.of(data, factor, v, guess)):
+        if not (end := descend(copy.residual_equations, costs.slowest_useful_shrinkage(True))):
+            return None
+        if meets_target(problem, end.excess + copy.blur(v, end.first), end.least):
+            return data.weights(v)
+    elif costs.sampled(stride, rounded=False) > costs.gram:
+        return None
+    end = descend(partial(residual_equations, data), costs.slowest_useful_shrinkage(False))
+    return data.weights(v) if end else None
+
+
+def _descend(
+    problem: LinearProblem,
+    factor: Cholesky,
+    v: Array,
+    equations: Callable[..., tuple[Array, float]],
+    slowest: float,
+) -> Arrival | None:
+    """Move `v` to the optimum; None once a pass leaves more than `slowest` of the excess."""
+    gradient, objective = equations(v)
+    first, direction, previous = objective, np.zeros(len(v)), math.inf
     while True:
         guided = factor.solve(gradient)
         excess = blas.ddot(gradient, guided)
-        if meets_target(problem, excess, objective - excess):
-            return data.weights(v)
-        if not excess < previous * _slowest_useful_shrinkage(problem.X.shape[1]):
+        if meets_target(problem, _HEADROOM * excess, objective - excess):
+            return Arrival(first, objective - excess, excess)
+        if not excess < previous * slowest:
             return None
         direction, previous = guided + excess / previous * direction, excess
-        change, curvature = residual_equations(data, direction, fit_y=False)
-        length = np.divide(excess, curvature)
+        change, curvature = equations(direction, fit_y=False)
+        slope = blas.ddot(gradient, direction)
+        length = np.divide(slope, curvature)
         v += length * direction
         gradient += length * change
-        objective -= length * excess
-
-
-def _gram_passes(features: int) -> float:
-    """What forming G in float32 costs, in plain passes. Measured; it affects speed alone."""
-    return max(1.3, 0.6 + features / 130)
-
-
-def _slowest_useful_shrinkage(features: int) -> float:
-    """Any slower, and four more digits would take longer than forming G."""
-    return 1e-4 ** (1 / _gram_passes(features))
+        objective -= length * slope

@@ -28,19 +28,19 @@ def swap_block(
     waiting: Any,
     moments: Any,
     X: Any,
-    shift: Any,
+    columns: Any,
     dither: Any,
     scale: Any,
     turn: Any,
 ) -> Any:
-    """Write rint(waiting·scale + dither) to `out`, and X - shift to `waiting` in its place.
+    """Write rint(waiting·scale + dither) to `out`, and X·columns[0] + columns[1] in its place.
 
     turn: in each stream, the first row of `out`, that of X, and the count of rows.
     For each row, `dither` moves on by a vector.
     X has LANES or more columns, the last LANES of which go to the last vector of `moments`.
     moments[0] and [1] take on the sums and squares, and [2, 0] gets the largest size.
     """
-    return written_by(_swap_block, out, waiting, moments, X, shift, dither, types.float32, _TURN)
+    return written_by(_swap_block, out, waiting, moments, X, columns, dither, types.float32, _TURN)
 
 
 def _swap_block(
@@ -49,7 +49,7 @@ def _swap_block(
     waiting: Matrix,
     moments: Matrix,
     X: Matrix,
-    shift: Matrix,
+    columns: Matrix,
     dither: Matrix,
     scale: Any,
     turn: Any,
@@ -63,21 +63,23 @@ def _swap_block(
         bits = builder.fadd(dithered, _WHOLE_IN_LOW_BITS, flags=["contract"])  # so not reordered
         out.put(builder.trunc(builder.bitcast(bits, INTEGERS), SHORTS), row, column)
 
-    def take(less: Any, row: Any, column: Any) -> Any:
+    def take(terms: list[Any], row: Any, column: Any) -> Any:
         for ahead in range(_READ_AHEAD, _READ_AHEAD + 8 * LANES, 64):
             code.prefetch(code.index(X.address(row, column), ahead))
-        return builder.fptrunc(builder.fsub(X.vector(row, column, lanes=LANES), less), FLOATS)
+        return builder.fptrunc(
+            code.multiply_add(X.vector(row, column, lanes=LANES), *terms), FLOATS
+        )
 
     def swap(at: Any, slot: Any, column: Any) -> None:
         """One vector of each stream."""
         rows = (code.streams(builder.add(first, at), X.shape[0]) for first in firsts)
-        less, sizes = shift.vector(column, lanes=LANES), []
+        terms, sizes = [columns.vector(i, column, lanes=LANES) for i in (0, 1)], []
         sums, squares = moments.vector(0, slot), moments.vector(1, slot)
         room, start = code.times(slot, STREAMS), code.times(at, STREAMS * LANES)
         for i, (target, source) in enumerate(zip(*rows, strict=True)):
             noise = dither.vector(code.index(builder.add(start, column), i * LANES))
             give(waiting.vector(at, place := code.index(room, i * LANES)), noise, target, column)
-            waiting.put(value := take(less, source, column), at, place)
+            waiting.put(value := take(terms, source, column), at, place)
             sums, squares = builder.fadd(sums, value), code.multiply_add(value, value, squares)
             sizes.append(code.each("fabs", value))
         moments.put(sums, 0, slot)

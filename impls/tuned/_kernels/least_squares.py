@@ -7,11 +7,10 @@ from fitbench import Array
 from . import kernel, step
 from .loops import dot, take_column
 from .products import DEPTH, add_gram, address, gram_pace, padded, staggered, whole_vectors
-from .vectors import prefetch
+from .rounded_scores import foresee
 
 BLOCKS_IN_FLOAT32 = 8  # summing further in float64 keeps the error from growing with the rows
 _NARROW_ROWS = 256
-_AHEAD_ITEMS = 1024
 
 
 def float32_gram(X: Array, y: Array, shift: Array, level: float, stride: int) -> Array:
@@ -88,15 +87,57 @@ def pull_residuals(
     pull: Array, X: Array, y: Array, scale: float, coef: Array, bias: float
 ) -> tuple[float, float]:
     """pull += Xᵀ·r, for r = scale·y - X·coef - bias. Returns Σ r and Σ r²."""
-    total = squares = 0.0
-    for i in range(len(X)):
-        residual = scale * y[i] - bias
-        for j in range(0, len(coef), 8):
-            prefetch(X, i, j + _AHEAD_ITEMS)
+    total, squares, m = 0.0, 0.0, len(X)
+    length = (m + 3) // 4
+    for i in range(length):  # a row from each of four streams
+        at = i, i + length, i + 2 * length, i + 3 * length
+        u, v, w, x = X[i], X[min(at[1], m - 1)], X[min(at[2], m - 1)], X[min(at[3], m - 1)]
+        a, b, c, d = 0.0, 0.0, 0.0, 0.0
         for j in range(len(coef)):
-            residual -= X[i, j] * coef[j]
+            a, b = a + u[j] * coef[j], b + v[j] * coef[j]
+            c, d = c + w[j] * coef[j], d + x[j] * coef[j]
+        p, q = _residual(y, at[0], scale, bias + a), _residual(y, at[1], scale, bias + b)
+        r, s = _residual(y, at[2], scale, bias + c), _residual(y, at[3], scale, bias + d)
         for j in range(len(coef)):
-            pull[j] += residual * X[i, j]
-        total += residual
-        squares += residual * residual
+            pull[j] += p * u[j] + q * v[j] + r * w[j] + s * x[j]
+        total, squares = total + p + q + r + s, squares + p * p + q * q + r * r + s * s
     return total, squares
+
+
+@step
+def _residual(y: Array, row: int, scale: float, score: float) -> float:
+    return scale * y[row] - score if row < len(y) else 0.0
+
+
+@kernel
+def pull_rounded_residuals(
+    right: Array,
+    v: Array,
+    scales: Array,
+    l2: float,
+    fit_y: bool,
+    per_row: Array,
+    X: Array,
+    units: Array,
+    no_offset: Array,
+    intercept: bool,
+    room: tuple[Array, ...],
+) -> float:
+    """right = c - G·v, from an int16 X whose weights are v / scales. Returns the objective."""
+    targets, ones, zeros, scores = per_row[0], per_row[1], per_row[2], per_row[3]
+    for j in range(len(v)):
+        v[j] /= scales[j]
+    foresee(
+        scores, v, targets if fit_y else zeros, ones, zeros, X, units, no_offset, intercept, *room
+    )
+    pulled, product, size = room[0], room[1], scales[0]
+    total = squares = penalty = 0.0
+    for i in range(len(units)):
+        residual = np.float64(pulled[i] / units[i])
+        total, squares = total + residual, squares + residual * residual
+    v[0], right[0] = v[0] * size, total * size * intercept
+    for j in range(1, len(v)):
+        v[j] *= scales[j]
+        right[j] = product[j - 1] * size * (size / scales[j]) - l2 * v[j]
+        penalty += l2 * v[j] ** 2
+    return squares * size**2 + penalty

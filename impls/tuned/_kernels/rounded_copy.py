@@ -25,14 +25,19 @@ def integer_rows(m: int, d: int, outputs: int) -> Array:
 
 
 def rounded_copy(
-    X: Array, shift: Array, moments: list[Array], outputs: int
+    X: Array, shift: Array, moments: list[Array], outputs: int, scales: Array | float = 1.0
 ) -> tuple[Array, Array] | None:
-    """The matrix and its units, or None if a value is out of range. All peaks get the highest."""
+    """The matrix and its units, or None if a value is out of range. All peaks get the highest.
+
+    scales: powers of two, by which the columns are multiplied.
+    """
     m, d = X.shape
     matrix, units = integer_rows(m, d, outputs), np.empty(m, f32)
     height = min(-(-m // STREAMS), _block_height(d))
     room = padded(3, staggered(d)), padded(height, STREAMS * whole_vectors(d))
-    _round_all(matrix, units, X, shift, dither_for(d + height * STREAMS * LANES), *room, *moments)
+    columns = padded(2, 2 * whole_vectors(d)).view(np.float64)
+    columns[0, :d], columns[1, :d] = scales, -shift * scales
+    _round_all(matrix, units, X, columns, dither_for(d + height * STREAMS * LANES), *room, *moments)
     return (matrix, units) if moments[2][0] < RANGE[1] else None
 
 
@@ -46,7 +51,7 @@ def _round_all(
     out: Array,
     units: Array,
     X: Array,
-    shift: Array,
+    columns: Array,
     dither: Array,
     moments: Array,
     waiting: Array,
@@ -63,7 +68,7 @@ def _round_all(
     while True:
         turn = last, start * (start < length), stop - start  # the last sweep only has to write
         noise = dither[dither_start(start // height) :]
-        swap_block(out, waiting, moments, X, shift, noise, f32(1) / unit, turn)
+        swap_block(out, waiting, moments, X, columns, noise, f32(1) / unit, turn)
         if start == length:
             break
         highest, unit = max(highest, moments[2, 0]), moments[2, 0] * f32(1 / TOP) + TINY
@@ -73,7 +78,7 @@ def _round_all(
             _flush(sums, moments[0])
             _flush(squares, moments[1])
         last, start, stop = start, stop, stop + height
-    _discount_overlaps(sums, squares, X, shift, length)
+    _discount_overlaps(sums, squares, X, columns, length)
     peaks.fill(np.float64(highest) ** 2)
 
 
@@ -86,12 +91,12 @@ def _flush(total: Array, part: Array) -> None:
 
 
 @step
-def _discount_overlaps(sums: Array, squares: Array, X: Array, shift: Array, length: int) -> None:
+def _discount_overlaps(sums: Array, squares: Array, X: Array, columns: Array, length: int) -> None:
     """Unless the rows divide evenly, some streams end on the next one's first row."""
     for stream in range(1, STREAMS):
         row, earlier = stream * len(X) // STREAMS, (stream - 1) * len(X) // STREAMS
         if row < earlier + length:
-            for j in range(len(shift)):
-                value = f32(X[row, j] - shift[j])
+            for j in range(len(sums)):
+                value = f32(X[row, j] * columns[0, j] + columns[1, j])
                 sums[j] -= value
                 squares[j] -= value * value

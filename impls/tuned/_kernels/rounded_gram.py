@@ -14,10 +14,12 @@ from .dither import dither_for, dither_start
 from .least_squares import BLOCKS_IN_FLOAT32, flush
 from .loops import pair
 from .products import DEPTH, add_gram, address, gram_pace, padded, staggered, whole_vectors
+from .vectors import prefetch
 
 f32 = np.float32
 _LONGEST = 32000  # of a block's column, in units: so each value fits int16 too
 _HEADROOM = 1.2  # in a new unit
+_AHEAD_ROWS = 2
 _FINEST = 1e-150  # unit
 
 Source = tuple[Array, Array, Array, float, int]  # X, y, shift, level, stride
@@ -80,6 +82,9 @@ def _round_block(
         k = i + stride if kept else i
         out, u, v = block[at], dither[dither_start(i) :], dither[dither_start(k) :]
         x, z = X[i], X[k]
+        for j in range(0, d * (stride > 1), 8):  # consecutive rows come during the products
+            prefetch(X, i + _AHEAD_ROWS * stride, j)
+            prefetch(X, k + _AHEAD_ROWS * stride, j)
         for j in range(d):
             a, b = f32((x[j] - shift[j]) * scales[j]), f32((z[j] - shift[j]) * scales[j]) * kept
             squares[j] += a * a + b * b
