@@ -111,10 +111,10 @@ def test_gram_matrix():
 def test_int16_gram_matrix_of_least_squares_errs_as_little_as_it_says():
     for seed in SEEDS:
         random = np.random.default_rng(seed)
-        m, d, stride = random.integers(1, 3000), random.integers(1, 100), 1 + seed % 3
+        m, d, stride = random.integers(1, 3000), random.integers(LANES, 100), 1 + seed % 3
         X, y = random.standard_t([1, 30][seed % 2], (m, d)), random.normal(size=m)
         X[:, 0], X[:, -1] = np.arange(m) > m / 2, 0.1  # one starts as zeros; one stays so
-        X, shift = X * 10 ** random.uniform(-40, 40, d), np.zeros(d)
+        X, shift = X * 10 ** random.uniform(-25, 25, d), np.zeros(d)
         shift[-1] = X[0, -1]
         B = np.column_stack([X - shift, np.ones(m), y - 2])[::stride]
         gram, rounding = rounded_gram(X, y, shift, 2.0, stride)

@@ -6,10 +6,13 @@ import numpy as np
 import pytest
 
 from fitbench import LinearProblem
+from fitbench.impls.tuned import linear
+from fitbench.impls.tuned._kernels.vectors import MULTIPLIES_PAIRS
 from fitbench.impls.tuned.linear import tuned_linear
-from fitbench.impls.tuned.linear_costs import best_stride
+from fitbench.impls.tuned.linear_costs import Costs, best_stride
 from fitbench.impls.tuned.linear_dual import solve_dual
 from fitbench.impls.tuned.linear_gram import solve_normal
+from fitbench.impls.tuned.linear_rounded import RoundedPasses
 from fitbench.impls.tuned.linear_sampled import solve_sampled
 from fitbench.problems.reference import reference
 
@@ -83,8 +86,8 @@ def test_meets_the_target_over_scales_offsets_and_penalties(shape, kind):
         assert gap(problem, tuned_linear(problem)) <= 1e-6
 
 
-@pytest.mark.parametrize("shape", [(3000, 30), (2900, 70), (40, 900)], ids=str)
-@pytest.mark.parametrize("x_scale", [1e-30, 1e-21, 1, 1e25])
+@pytest.mark.parametrize("shape", [(3000, 30), (2900, 70), (40, 900), (8000, 190)], ids=str)
+@pytest.mark.parametrize("x_scale", [1e-42, 1e-30, 1e-21, 1, 1e25, 1e40])
 @pytest.mark.parametrize("y_scale", [1e-42, 1e40])
 def test_values_beyond_the_range_of_float32(shape, x_scale, y_scale):
     X = normal(*shape)
@@ -126,6 +129,44 @@ def test_a_misleading_sample_is_overcome_or_given_up(factor, copes):
     problem = make(X, noisy_line(X))
     weights = solve_sampled(problem, 3)
     assert gap(problem, weights) <= 1e-6 if copes else weights is None
+
+
+def sampled_problem(seed):
+    """Tall enough for a sample and an int16 copy, with flaws that the sample may not show."""
+    random = np.random.default_rng(seed)
+    shape = [(15_003, 101), (8001, 190), (23_002, 71)][seed % 3]
+    kind = random.choice(["plain", "plain", "binary", "heavy", "constant", "one-hot"])
+    X = columns(kind, random, shape)
+
+    def sometimes():
+        return random.random() < 0.25
+
+    if sometimes():
+        X += random.choice([1, 10]) * random.normal(size=(len(X), 1))
+    if sometimes():  # few distinct rows, so that their errors could add up
+        X = X[random.integers(3 * shape[1], size=len(X))]
+    y = noisy_line(X, random.choice([0, 1e-4, 1e-2, 0.1, 1, 1, 100]))
+    if sometimes():  # a signal in a fine difference
+        y += X[:, -1]
+        X[:, -1] = X[:, -2] + 10 ** random.uniform(-4, 0) * X[:, -1]
+    if sometimes():
+        X[random.integers(len(X)), random.integers(shape[1])] = 10 ** random.uniform(1, 8)
+    if sometimes():
+        y[random.integers(len(X))] = 10 ** random.uniform(1, 8)
+    X = (X + random.choice([0, 3, 1e3])) * np.geomspace(1, random.choice([1, 1e6]), shape[1])
+    X, y = X * random.choice([1e-9, 1, 1]), y * random.choice([1e-20, 1, 1, 1e20])
+    return make(X, y, l2=random.choice([0, 0, 1e-3, 1, 1e4]), intercept=bool(random.integers(5)))
+
+
+@pytest.mark.skipif(not MULTIPLIES_PAIRS, reason="int16 products need AVX2")
+def test_an_int16_copy_never_costs_the_target(monkeypatch):
+    arrivals, blur = [], RoundedPasses.blur
+    monkeypatch.setattr(RoundedPasses, "blur", lambda *args: arrivals.append(1) or blur(*args))
+    monkeypatch.setattr(linear, "best_stride", lambda *_: 5)
+    monkeypatch.setattr(Costs, "favour_rounding", lambda *_: True)
+    for problem in map(sampled_problem, [*range(30), 403, 1066]):
+        assert gap(problem, tuned_linear(problem)) <= 1e-6
+    assert len(arrivals) >= 8
 
 
 def test_sampling_is_for_very_tall_data_with_many_features():

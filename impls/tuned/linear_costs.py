@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from .linear_cholesky import GAP
 
-_LARGE = 2_000_000  # values in X; under this, the passes' fixed costs undo the gain
+_LARGE = 1_500_000  # values in X; under this, the passes' fixed costs undo the gain
 _FAR = 2**24  # values; with more, even their int16 copy is in no cache
 _STRIDES = (3, 5, 7, 11, 17, 23, 37, 53)  # primes, which seldom fall in step with a pattern
 _SLOWEST_SHRINKAGE = 0.3

@@ -41,7 +41,9 @@ class Shifted:
         """The flat weights of the problem as it was given."""
         if not self.problem.intercept:
             return v[1:]
-        return np.append(v[0] + self.level - blas.ddot(self.shift, v[1:]), v[1:])
+        weights = v.copy()
+        weights[0] += self.level - blas.ddot(self.shift, v[1:])
+        return weights
 
 
 def is_long(X: Array) -> bool:

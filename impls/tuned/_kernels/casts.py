@@ -5,19 +5,18 @@ it waits in float32. The sweep that reads the next block also rounds it, which h
 the wait for memory.
 """
 
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from .vectors import FLOATS, INTEGERS, LANES, SHORTS, STREAMS, Code, Matrix, written_by
+from .vectors import FLOATS, LANES, SHORTS, STREAMS, Code, Matrix, written_by
 
 TOP = 32766  # the largest size in a block, in units, before dithering adds up to 1
 TINY = np.float32(1e-30)  # added to a unit, so that zeros can be divided by it
 _TURN = types.UniTuple(types.intp, 3)
-_WHOLE_IN_LOW_BITS = FLOATS([1.5 * 2**23] * LANES)
 _READ_AHEAD, _WRITE_AHEAD = 1024, 256  # bytes
 
 
@@ -55,13 +54,12 @@ def _swap_block(
     turn: Any,
 ) -> None:
     builder, peak, scale = code.builder, code.zero(waiting), code.spread(scale)
-    (*firsts, count), features = code.unpack(turn), X.shape[1]
+    *firsts, count = code.unpack(turn)
 
     def give(value: Any, noise: Any, row: Any, column: Any) -> None:
         code.prefetch(code.index(out.address(row, column), _WRITE_AHEAD))
-        dithered = code.multiply_add(value, scale, noise)
-        bits = builder.fadd(dithered, _WHOLE_IN_LOW_BITS, flags=["contract"])  # so not reordered
-        out.put(builder.trunc(builder.bitcast(bits, INTEGERS), SHORTS), row, column)
+        bits = code.low_bits(code.multiply_add(value, scale, noise))
+        out.put(builder.trunc(bits, SHORTS), row, column)
 
     def take(terms: list[Any], row: Any, column: Any) -> Any:
         for ahead in range(_READ_AHEAD, _READ_AHEAD + 8 * LANES, 64):
@@ -87,7 +85,5 @@ def _swap_block(
         builder.store(reduce(code.larger, [*sizes, builder.load(peak)]), peak)
 
     with code.loop(count) as at:
-        with code.loop(end := code.index(features, -LANES), LANES) as slot:
-            swap(at, slot, slot)
-        swap(at, builder.and_(code.index(features, -1), code.index(-LANES)), end)  # it overlaps
+        code.each_vector(X.shape[1], partial(swap, at))
     moments.put(code.across(code.larger, builder.load(peak)), 2, 0)

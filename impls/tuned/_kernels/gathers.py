@@ -5,7 +5,7 @@ from typing import Any
 from numba import types
 from numba.extending import intrinsic
 
-from .vectors import INTEGERS, LANES, Code, Matrix, written_by
+from .vectors import LANES, Code, Matrix, written_by
 
 _SCALES = types.UniTuple(types.float32, 4)
 
@@ -38,9 +38,8 @@ def pair_vectors(
         def mix(row: Matrix, own: Any, other: Any) -> Any:
             values = code.floats(row.vector(start, lanes=LANES))
             mixed = code.multiply_add(values, own, builder.fmul(z.vector(start), other))
-            return builder.fptosi(code.each("rint", mixed), INTEGERS)
+            return code.low_bits(mixed)
 
-        low = builder.and_(mix(x, a, b), INTEGERS([0xFFFF] * LANES))
-        out.put(builder.or_(low, builder.shl(mix(y, c, d), INTEGERS([16] * LANES))), at)
+        out.put(code.paired(mix(x, a, b), mix(y, c, d)), at)
 
     return written_by(write, out, types.intp, x, y, z, types.intp, _SCALES)

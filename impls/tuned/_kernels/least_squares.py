@@ -124,16 +124,14 @@ def pull_rounded_residuals(
     room: tuple[Array, ...],
 ) -> float:
     """right = c - G·v, from an int16 X whose weights are v / scales. Returns the objective."""
-    targets, ones, zeros, scores = per_row[0], per_row[1], per_row[2], per_row[3]
+    targets, ones, zeros, scores = per_row[0 if fit_y else 2], per_row[1], per_row[2], per_row[3]
     for j in range(len(v)):
         v[j] /= scales[j]
-    foresee(
-        scores, v, targets if fit_y else zeros, ones, zeros, X, units, no_offset, intercept, *room
-    )
-    pulled, product, size = room[0], room[1], scales[0]
+    foresee(scores, v, targets, ones, zeros, X, units, no_offset, intercept, *room)
+    product, size = room[1], scales[0]
     total = squares = penalty = 0.0
     for i in range(len(units)):
-        residual = np.float64(pulled[i] / units[i])
+        residual = np.float64(targets[i] - scores[i])
         total, squares = total + residual, squares + residual * residual
     v[0], right[0] = v[0] * size, total * size * intercept
     for j in range(1, len(v)):

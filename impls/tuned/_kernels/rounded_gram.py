@@ -13,14 +13,16 @@ from . import kernel, step
 from .dither import dither_for, dither_start
 from .least_squares import BLOCKS_IN_FLOAT32, flush
 from .loops import pair
-from .products import DEPTH, add_gram, address, gram_pace, padded, staggered, whole_vectors
-from .vectors import prefetch
+from .pairs import pair_rows
+from .products import add_gram, address, gram_pace, padded, staggered, whole_vectors
+from .vectors import LANES, prefetch
 
 f32 = np.float32
 _LONGEST = 32000  # of a block's column, in units: so each value fits int16 too
 _HEADROOM = 1.2  # in a new unit
+_PAIRS = 72  # of rows, in a block
 _AHEAD_ROWS = 2
-_FINEST = 1e-150  # unit
+_FINEST = 1e-30  # unit
 
 Source = tuple[Array, Array, Array, float, int]  # X, y, shift, level, stride
 
@@ -29,13 +31,13 @@ def rounded_gram(
     X: Array, y: Array, shift: Array, level: float, stride: int
 ) -> tuple[Array, float]:
     """Like `float32_gram`; and the error of its entries, were it scaled to a unit diagonal."""
+    assert X.shape[1] >= LANES
     n = X.shape[1] + 2
     total, part = np.zeros((n, n)), padded(n, whole_vectors(n))
-    block, scales = padded(DEPTH, staggered(n), dtype=np.int32), np.full(n, 1 / _FINEST)
-    source = X, y, shift, level, stride
-    _add_gram(total, part, block, source, scales, np.empty((2, n)), padded(n), dither_for(n))
-    lengths = np.sqrt(total.diagonal()) * scales  # in units
-    shortest = np.min(lengths, where=lengths != 0, initial=np.inf)
+    block, scales = padded(_PAIRS, staggered(n), dtype=np.int32), np.full(n, 1 / _FINEST, f32)
+    source, squares = (X, y, shift, level, stride), padded(whole_vectors(n))
+    _add_gram(total, part, block, source, scales, np.empty(n), squares, dither_for(n))
+    shortest = _shortest(total, scales)
     # Errors times values cancel in part; errors times themselves add up, on the diagonal.
     return total, 1 / (math.sqrt(2) * shortest) + len(X) / stride / (4 * shortest**2)
 
@@ -57,15 +59,25 @@ def _add_gram(
         rows = range(start, min(start + span, len(X)), stride)
         while not _round_block(block, squares, source, rows, scales, dither):
             if pending:
-                _flush(total, part, scales, spare[0])
+                _flush(total, part, scales, spare)
             pending = 0
-            if not _widen(scales, source, rows, spare[0]):
+            if not _widen(scales, source, rows, spare):
                 total.fill(np.nan)
                 return
         add_gram(part, block[: (len(rows) + 1) // 2], 1.0, (address(X[start + span :]), pace))
         if (pending := pending + 1) == BLOCKS_IN_FLOAT32 or start + span >= len(X):
-            _flush(total, part, scales, spare[0])
+            _flush(total, part, scales, spare)
             pending = 0
+
+
+@kernel
+def _shortest(total: Array, scales: Array) -> float:
+    """The least length, in units, of a column that is not zero."""
+    least = math.inf
+    for j in range(len(scales)):
+        if total[j, j] != 0:
+            least = np.minimum(least, math.sqrt(total[j, j]) * scales[j])
+    return least
 
 
 @step
@@ -74,29 +86,24 @@ def _round_block(
 ) -> bool:
     """Write the `rows` of B, two to each int32. False if a column is too long for its unit."""
     X, y, shift, level, stride = source
-    d = len(shift)
+    d, of_y = len(shift), f32(0)
     squares.fill(0)
     for at in range((len(rows) + 1) // 2):
         i = rows.start + 2 * at * stride
-        kept = f32(i + stride < rows.stop)  # the last row may have no partner
-        k = i + stride if kept else i
+        k, kept = i + stride, i + stride < rows.stop  # the last row may have no partner
         out, u, v = block[at], dither[dither_start(i) :], dither[dither_start(k) :]
-        x, z = X[i], X[k]
         for j in range(0, d * (stride > 1), 8):  # consecutive rows come during the products
             prefetch(X, i + _AHEAD_ROWS * stride, j)
             prefetch(X, k + _AHEAD_ROWS * stride, j)
-        for j in range(d):
-            a, b = f32((x[j] - shift[j]) * scales[j]), f32((z[j] - shift[j]) * scales[j]) * kept
-            squares[j] += a * a + b * b
-            out[j] = pair(a + u[j], b + v[j])
-        for j, p, q in ((d, 1.0, 1.0), (d + 1, y[i] - level, y[k] - level)):
-            a, b = f32(p * scales[j]), f32(q * scales[j]) * kept
-            squares[j] += a * a + b * b
-            out[j] = pair(a + u[j], b + v[j])
-    fits = True
+        pair_rows(out, squares, X[i], X[k] if kept else shift, shift, scales, u, v)
+        a, b = f32(y[i] - level) * scales[-1], f32(y[k] - level if kept else 0) * scales[-1]
+        out[d] = pair(scales[d] + u[d], scales[d] * f32(kept) + v[d])
+        out[d + 1] = pair(a + u[d + 1], b + v[d + 1])
+        of_y += a * a + b * b
+    fits = of_y < _LONGEST**2 and len(rows) * scales[d] ** 2 < _LONGEST**2
     for j in range(len(squares)):
         fits &= squares[j] < _LONGEST**2
-    return fits
+    return bool(fits)
 
 
 @step
@@ -112,11 +119,11 @@ def _widen(scales: Array, source: Source, rows: range, squares: Array) -> bool:
         squares[d + 1] += (y[i] - level) ** 2
     for j in range(d + 2):
         scales[j] = min(scales[j], _LONGEST / _HEADROOM / np.sqrt(squares[j]))
-    return squares.sum() < np.inf
+    return squares.sum() < 1 / _FINEST**2
 
 
 @step
 def _flush(total: Array, part: Array, scales: Array, units: Array) -> None:
     for j in range(len(scales)):
-        units[j] = 1 / scales[j]
+        units[j] = 1 / np.float64(scales[j])
     flush(total, part, units)

@@ -49,6 +49,12 @@ class Code:
         with cgutils.for_range_slice(self.builder, self.index(0), stop, self.index(step)) as at:
             yield at[0]
 
+    def each_vector(self, width: Any, write: Callable[[Any, Any], None]) -> None:
+        """write(slot, column), over LANES or more columns. The last vector ends at the last one."""
+        with self.loop(end := self.index(width, -LANES), LANES) as slot:
+            write(slot, slot)
+        write(self.builder.and_(self.index(width, -1), self.index(-LANES)), end)
+
     def streams(self, row: Any, rows: Any) -> list[Any]:
         """This row of each stream. Of so many rows, stream i starts at i·rows // STREAMS."""
         starts = (self.over(self.times(rows, i), STREAMS) for i in range(STREAMS))
@@ -73,6 +79,17 @@ class Code:
     def each(self, function: str, vector: Any) -> Any:
         """One of LLVM's functions, of each float32."""
         return self._call(f"llvm.{function}.v{LANES}f32", FLOATS, vector)
+
+    def low_bits(self, vector: Any) -> Any:
+        """Vectors of int32, whose lower halves are the nearest int16."""
+        # With a flag of its own, Numba does not let this sum be reordered.
+        shifted = self.builder.fadd(vector, FLOATS([1.5 * 2**23] * LANES), flags=["contract"])
+        return self.builder.bitcast(shifted, INTEGERS)
+
+    def paired(self, low: Any, high: Any) -> Any:
+        """The lower halves of two vectors of int32, side by side."""
+        upper = self.builder.shl(high, INTEGERS([16] * LANES))
+        return self.builder.or_(self.builder.and_(low, INTEGERS([0xFFFF] * LANES)), upper)
 
     def larger(self, left: Any, right: Any) -> Any:
         return self.builder.select(self.builder.fcmp_ordered(">", left, right), left, right)
