@@ -73,6 +73,15 @@ def test_the_page_is_self_contained_and_fits_any_screen(browser, reports, name):
         assert page.locator("img, figure > div:not([aria-label])").count() == 0
 
 
+@pytest.mark.parametrize("name", ["crowded", "study"])
+def test_labels_keep_apart_without_arial_or_its_like(browser, reports, name):
+    with opened(browser, reports[name]) as page:
+        page.evaluate("document.querySelectorAll('details').forEach((d) => (d.open = true))")
+        page.add_style_tag(content=':root { --font: Slim, "DejaVu Sans" !important }')
+        page.evaluate("Promise.allSettled([...document.fonts].map((font) => font.load()))")
+        assert page.evaluate(COLLISIONS) == []
+
+
 def test_a_table_sorts_within_each_model_and_keeps_reasons_with_their_rows(browser, reports):
     with opened(browser, reports["pictured"]) as page:
         table = page.locator("table").first
