@@ -40,24 +40,25 @@ def solve_sampled(problem: LinearProblem, stride: int) -> Array | None:
     if (factor := trusted_factor(gram, rounding)) is None:
         return None
     v = factor.solve(right)
-    descend, guess = partial(_descend, problem, factor, v), stride * (total - blas.ddot(v, right))
-    if costs.favour_rounding(stride) and (copy := RoundedPasses.of(data, factor, v, guess)):
-        if not (end := descend(copy.residual_equations, costs.slowest_useful_shrinkage(True))):
+    guess = stride * (total - blas.ddot(v, right))
+    copy = RoundedPasses.of(data, factor, v, guess) if costs.favour_rounding(stride) else None
+    descend = partial(_descend, problem, factor, v, costs.slowest_useful_shrinkage(bool(copy)))
+    if copy:
+        if not (end := descend(copy.residual_equations)):
             return None
         if meets_target(problem, end.excess + copy.blur(v, end.first), end.least):
             return data.weights(v)
     elif costs.sampled(stride, rounded=False) > costs.gram:
         return None
-    end = descend(partial(residual_equations, data), costs.slowest_useful_shrinkage(False))
-    return data.weights(v) if end else None
+    return data.weights(v) if descend(partial(residual_equations, data)) else None
 
 
 def _descend(
     problem: LinearProblem,
     factor: Cholesky,
     v: Array,
-    equations: Callable[..., tuple[Array, float]],
     slowest: float,
+    equations: Callable[..., tuple[Array, float]],
 ) -> Arrival | None:
     """Move `v` to the optimum; None once a pass leaves more than `slowest` of the excess."""
     gradient, objective = equations(v)
