@@ -44,6 +44,9 @@ class Costs:
     def favour_rounding(self, stride: int) -> bool:
         return self.sampled(stride, rounded=True) < _CLEARLY * self.sampled(stride, rounded=False)
 
+    def least(self, stride: int) -> float:
+        return self.sampled(stride, self.favour_rounding(stride))
+
     def slowest_useful_shrinkage(self, rounded: bool) -> float:
         """Any slower, and four more digits would take longer than forming G."""
         return float(1e-4 ** ((self.rounded_pass if rounded else self.plain_pass) / self.gram))
@@ -54,5 +57,5 @@ def best_stride(rows: int, features: int) -> int | None:
     if rows * features < _LARGE:
         return None
     costs = Costs.of(rows, features)
-    least, stride = min((costs.sampled(k, costs.favour_rounding(k)), k) for k in _STRIDES)
+    least, stride = min((costs.least(k), k) for k in _STRIDES)
     return stride if least < _CLEARLY * costs.gram else None

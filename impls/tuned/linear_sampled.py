@@ -22,6 +22,7 @@ from .linear_costs import Costs
 from .linear_gram import trusted_factor
 from .linear_passes import normal_equations, residual_equations, shifted
 
+_SURVEYED_ROWS, _HEAVY_SHARE = 64, 0.4  # of a column's squares in them, that one row has
 _HEADROOM = 1.25  # over the excess, which leaves the rest of the target to rounding
 
 
@@ -35,7 +36,10 @@ def solve_sampled(problem: LinearProblem, stride: int) -> Array | None:
     """The flat weights, or None as soon as the sample proves a poor guide."""
     from .linear_rounded import RoundedPasses
 
-    data, costs = shifted(problem, np.float32), Costs.of(*problem.X.shape)
+    costs = Costs.of(*problem.X.shape)
+    if 2 * costs.least(stride) > costs.gram and _has_heavy_tails(problem.X):
+        return None  # a sample would miss the rows that count, and take twice as long
+    data = shifted(problem, np.float32)
     gram, right, total, rounding = normal_equations(data, np.float32, stride)
     if (factor := trusted_factor(gram, rounding)) is None:
         return None
@@ -51,6 +55,13 @@ def solve_sampled(problem: LinearProblem, stride: int) -> Array | None:
     elif costs.sampled(stride, rounded=False) > costs.gram:
         return None
     return data.weights(v) if descend(partial(residual_equations, data)) else None
+
+
+def _has_heavy_tails(X: Array) -> bool:
+    rows = X[:: 1 + len(X) // _SURVEYED_ROWS]
+    squares = (rows - rows.sum(axis=0) / len(rows)) ** 2
+    heavy = squares.max(axis=0) > _HEAVY_SHARE * squares.sum(axis=0)
+    return bool(np.count_nonzero(heavy) > len(heavy) / 2)
 
 
 def _descend(
