@@ -93,7 +93,7 @@ class Descent:
         """On each class's gap for the design, and on the whole gap for X."""
         gap = gap_bound(design, self.point, self.memory, self.hessians, allowed)
         bound = float(gap.sum())
-        if rows := schedule.rows_for_floor(self.point, estimate, bound, allowed):
+        if rows := schedule.rows_for_floor(self.point, self.memory, estimate, bound, allowed):
             gradient = self.memory.gradient
             shown = gap_above_floor(design, self.point, gradient, self.null, rows, allowed)
             bound, schedule.hopes_for_floor = min(bound, shown), shown < bound

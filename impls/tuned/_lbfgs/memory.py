@@ -36,6 +36,11 @@ class Memory:
         there = point.ridge, point.weights, point.bends, pull
         _add(*self.ring, self.reach, classes, steps, self.gradient, *there)
 
+    def flattest(self, variance: Array, mass: float) -> np.float64:
+        """The first class's least curvature along a step, beside that of independent features."""
+        s, _, sy, count = self.ring
+        return np.float64(_flattest(s[0, : count[0]], sy[0], variance)) / mass
+
     def steer(self, classes: Array, precondition: Hessians | Array, mass: Array) -> float:
         """Write the `direction` of `classes` and the `estimates` of their gap. Returns the sum."""
         loop = *self.ring, classes, self.alpha, self.gradient, self.direction
@@ -76,6 +81,17 @@ def _add(
         sy[k, slot] = scale * product if product > 0 else np.inf  # without any, it is ignored
         reach[k] += dot(steps[at], steps[at]) / sy[k, slot]
         count[k] += 1
+
+
+@kernel
+def _flattest(s: Array, sy: Array, variance: Array) -> float:
+    least = np.inf
+    for slot in range(len(s)):
+        size = s[slot, 0] ** 2
+        for j in range(len(variance)):
+            size += s[slot, 1 + j] ** 2 * variance[j]
+        least = min(least, sy[slot] / size)
+    return least
 
 
 @kernel

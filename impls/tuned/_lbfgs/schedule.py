@@ -14,11 +14,12 @@ from .design import Design
 from .floor import can_show_floor, rows_for, steps_for
 from .hessian import HandOver, Plan
 from .loss import Point
+from .memory import Memory
 
 BOUND_SLACK = 10  # the usual ratio of the bound on the gap to its estimate
 WEAK = 0.35  # a feature is weak if its curvature is under this many times the penalty
 _PATIENCE = 0.5  # steps to wait, for each step that Hessians cost: later ones are nearer the last
-_STEPS_AFTER, _AFTER_PROOF = 5, 1  # that a fit still takes with new Hessians, or if they are proof
+_STEPS_AFTER, _AFTER_PROOF = 5.0, 1.0  # that a fit still takes with new Hessians, or as proof
 _SPENT = 1e-8  # of the allowance, in an estimate of the gap
 _MAX_HESSIANS = {4: 24, 8: 200}  # by the size of a float
 _ROW_SHARE = 1 / 7  # for the first Hessian
@@ -29,6 +30,7 @@ _GROWTH = 1.2  # of each next Hessian's rows, so that a hard problem ends up wit
 _MINOR = 0.01  # a class with under this share of the largest gap keeps its Hessian
 _FADING = 100  # the curvature that is yet to be lost, for each unit of the estimated gap
 _LEAST_LASTING = 0.4  # the share of it that is counted in any case
+_USUAL_FLATTEST = 0.7  # where features are independent; a strong signal makes it less
 _STEP_OVERHEAD, _PLAN_OVERHEAD, _CLASS_OVERHEAD = 2e6, 4e6, 4e6  # of Python's calls
 
 
@@ -49,11 +51,16 @@ class Schedule:
         self.estimates: list[float] = []  # of the gap, at each step since
         self.hopes_for_floor = can_show_floor(design)
 
-    def rows_for_floor(self, point: Point, estimate: float, bound: float, allowed: float) -> int:
+    def rows_for_floor(
+        self, point: Point, memory: Memory, estimate: float, bound: float, allowed: float
+    ) -> int:
         """The rows with which to show a floor now, or 0 where more steps would cost less."""
         if not (self.hopes_for_floor and bound > allowed > estimate):
             return 0
-        if not (rows := rows_for(self.design, estimate, allowed)):
+        flattest = memory.flattest(self.design.columns.variance, point.mass[0])
+        if not (
+            rows := rows_for(self.design, estimate * max(1, _USUAL_FLATTEST / flattest), allowed)
+        ):
             return 0
         price, fewest = self._floor_price(rows), rows_for(self.design, 0, allowed)
         if price > 1 + self._floor_price(fewest):
@@ -82,6 +89,9 @@ class Schedule:
             raise HandOver
         plan = self._plan(point, estimate, gap, lacks_proof)
         self.price = self._cost(plan) / self.step_cost + bool(self.built)
+        if self.hopes_for_floor and after == _STEPS_AFTER and excess < math.inf:
+            # A sample's errors can slow the steps more than a few correlated features do.
+            after = math.log(excess, max(plan.rows / (1 + len(plan.features)), 2))
         if not self._pays(self.price, after, excess):
             return None
         if self.built == _MAX_HESSIANS[self.design.dtype.itemsize]:
@@ -97,7 +107,7 @@ class Schedule:
             return self.warm and not self.built and price < 4
         if steps < price * _PATIENCE and after != _AFTER_PROOF:
             return False
-        span = max(1, steps // 2)
+        span = max(min(steps, 2) if self.hopes_for_floor else 1, steps // 2)  # one step may stall
         earlier, now = self.estimates[-1 - span], self.estimates[-1]
         if not earlier > now > 0:
             return True

@@ -1,0 +1,88 @@
+"""`tuned` beside its rivals, on logistic data that no suite can describe.
+
+python benchmarks/other_data.py dependent | untuned
+"""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+# This folder holds the package without its impls/ and data/, and would hide the installed one.
+sys.path.remove(str(Path(__file__).resolve().parent))
+
+import numpy as np
+from sklearn import datasets
+
+import fitbench
+from fitbench import Array
+
+Case = tuple[str, Array, Array, list[float]]  # a name, X, y and the penalties
+
+LINE_SEARCHERS = ["minimize-lbfgs", "minimize-trust-ncg", "sklearn-newton-cg", "intelex"]
+FLOAT32 = [f"{name}[dtype=float32]" for name in (*LINE_SEARCHERS, "sklearn-lbfgs", "pytorch")]
+OTHERS = [*LINE_SEARCHERS, "sklearn-newton-cholesky", "sklearn-newton-cholesky[dtype=float32]"]
+
+
+def dependent() -> Iterator[Case]:
+    for m, d in (6000, 60), (25_000, 150):
+        data = fitbench.load(f"synthetic-classify[rows={m},features={d},separation=1]")
+        X = data.X
+        for name, columns in {
+            "a constant column": np.ones((m, 1)),
+            "a repeated column": X[:, -1:],
+            "five one-hot columns": np.eye(5)[X[:, :5].argmax(axis=1)],
+        }.items():
+            yield name, np.hstack([columns, X[:, columns.shape[1] :]]), data.y, [1, 0]
+    for m, d, r in (
+        (1000, 20, 2),
+        (100_000, 20, 2),
+        (3000, 400, 2),
+        (20_000, 300, 2),
+        (5000, 200, 15),
+    ):
+        X, y = datasets.make_classification(m, d, n_redundant=r, random_state=3)
+        yield f"make_classification, {r} redundant", X, y, [1, 0]
+
+
+def untuned() -> Iterator[Case]:
+    random = np.random.default_rng(0)
+
+    def drawn(X: Array, classes: int) -> Array:
+        scores = (X - X.mean(axis=0)) @ random.normal(size=(X.shape[1], classes))
+        return np.asarray(
+            (2 * scores / scores.std() + random.gumbel(size=scores.shape)).argmax(axis=1)
+        )
+
+    X, y = datasets.make_hastie_10_2(n_samples=12_000, random_state=0)
+    yield "make_hastie_10_2 and its squares", np.hstack([X, X**2]), y, [1]
+    X = random.dirichlet(np.full(120, 0.3), size=9000) * 100
+    yield "Percentages that add up to 100, 3 classes", X, drawn(X, 3), [1]
+    X, y = datasets.make_gaussian_quantiles(n_samples=15_000, n_features=8, random_state=0)
+    yield (
+        "A ReLU layer of make_gaussian_quantiles",
+        (X @ random.normal(size=(8, 256))).clip(0),
+        y,
+        [1],
+    )
+    X = random.integers(3, size=(8000, 500)).astype(float)
+    yield "Genotypes of 0, 1 and 2", X, drawn(X, 2), [1]
+    X = np.lib.stride_tricks.sliding_window_view(random.standard_t(4, 30_089), 90).copy()
+    yield "Lags of a heavy-tailed series", X, drawn(X, 2), [1]
+
+
+def main() -> None:
+    cases, rivals = {"dependent": (dependent, FLOAT32), "untuned": (untuned, FLOAT32 + OTHERS)}[
+        sys.argv[1]
+    ]
+    for name, X, y, l2 in cases():
+        with tempfile.TemporaryDirectory() as out:
+            run = fitbench.run(X, y, model="logistic", backends=["tuned", *rivals], l2=l2, out=out)
+        for row in run.results.query("backend == 'tuned'").itertuples():
+            ratio = f"{row.speedup:.2f} ({row.speedup_lo:.2f} to {row.speedup_hi:.2f})"
+            case = f"{name}, {row.rows}×{row.features}, λ = {row.l2:g}"
+            print(f"{case}: {row.status}, {ratio} over {row.baseline}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
