@@ -112,6 +112,14 @@ def test_a_nearly_repeated_column_is_not_dropped_like_a_repeated_one():
     assert nearly.objective(tuned_linear(nearly)) < 1e-12
 
 
+@pytest.fixture
+def fixed_costs(monkeypatch):
+    """Else the processor decides whether a sample is worth while."""
+    copy = 0.5 if MULTIPLIES_PAIRS else np.inf
+    monkeypatch.setattr(Costs, "of", lambda *shape: Costs(shape, 4, 0.3, 0.09, copy))
+
+
+@pytest.mark.usefixtures("fixed_costs")
 @pytest.mark.parametrize("noise", [0, 0.3])
 @pytest.mark.parametrize("offset", [0, 100])
 def test_each_fast_method_is_enough_for_ordinary_data(noise, offset):
@@ -122,6 +130,7 @@ def test_each_fast_method_is_enough_for_ordinary_data(noise, offset):
     assert gap(wide, solve_dual(wide, np.float32)) <= 1e-6
 
 
+@pytest.mark.usefixtures("fixed_costs")
 @pytest.mark.parametrize(("factor", "copes"), [(1e-3, False), (0.9, True), (1e3, True)])
 def test_a_misleading_sample_is_overcome_or_given_up(factor, copes):
     X = normal(20_000, 400)
@@ -159,11 +168,11 @@ def sampled_problem(seed):
 
 
 @pytest.mark.skipif(not MULTIPLIES_PAIRS, reason="int16 products need AVX2")
+@pytest.mark.usefixtures("fixed_costs")
 def test_an_int16_copy_never_costs_the_target(monkeypatch):
     arrivals, blur = [], RoundedPasses.blur
     monkeypatch.setattr(RoundedPasses, "blur", lambda *args: arrivals.append(1) or blur(*args))
     monkeypatch.setattr(linear, "best_stride", lambda *_: 5)
-    monkeypatch.setattr(Costs, "favour_rounding", lambda *_: True)
     for problem in map(sampled_problem, [*range(30), 403, 1066]):
         assert gap(problem, tuned_linear(problem)) <= 1e-6
     assert len(arrivals) >= 8

@@ -4,7 +4,7 @@ The cheap methods square the condition number, so each bounds its own error, and
 where it cannot vouch for its answer. The next one then takes over:
 
     small      QR
-    very tall  conjugate gradients guided by a sample of the rows, then as for tall
+    very tall  conjugate gradients guided by a sample, on an int16 copy or X; then as for tall
     tall       normal equations in float32, then in float64, then QR
     wide       dual equations in float32, then in float64, then QR of Xᵀ
 
