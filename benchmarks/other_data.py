@@ -1,6 +1,6 @@
 """`tuned` beside its rivals, on logistic data that no suite can describe.
 
-python benchmarks/other_data.py dependent | untuned
+python benchmarks/other_data.py dependent | nearly-dependent | untuned
 """
 
 import sys
@@ -24,25 +24,37 @@ FLOAT32 = [f"{name}[dtype=float32]" for name in (*LINE_SEARCHERS, "sklearn-lbfgs
 OTHERS = [*LINE_SEARCHERS, "sklearn-newton-cholesky", "sklearn-newton-cholesky[dtype=float32]"]
 
 
-def dependent() -> Iterator[Case]:
+def independent() -> Iterator[tuple[Array, Array]]:
     for m, d in (6000, 60), (25_000, 150):
         data = fitbench.load(f"synthetic-classify[rows={m},features={d},separation=1]")
-        X = data.X
+        yield data.X, data.y
+
+
+def redundant() -> Iterator[tuple[str, Array, Array]]:
+    few = [(1000, 20, 2, 2), (100_000, 20, 2, 2), (3000, 400, 2, 2), (20_000, 300, 2, 2)]
+    for m, d, i, r in (*few, (5000, 200, 2, 15), (5000, 200, 15, 15)):
+        X, y = datasets.make_classification(m, d, n_informative=i, n_redundant=r, random_state=3)
+        yield f"make_classification, {i} informative, {r} redundant", X, y
+
+
+def dependent() -> Iterator[Case]:
+    for X, y in independent():
         for name, columns in {
-            "a constant column": np.ones((m, 1)),
-            "a repeated column": X[:, -1:],
-            "five one-hot columns": np.eye(5)[X[:, :5].argmax(axis=1)],
+            "A constant column": np.ones((len(X), 1)),
+            "A repeated column": X[:, -1:],
+            "Five one-hot columns": np.eye(5)[X[:, :5].argmax(axis=1)],
         }.items():
-            yield name, np.hstack([columns, X[:, columns.shape[1] :]]), data.y, [1, 0]
-    for m, d, r in (
-        (1000, 20, 2),
-        (100_000, 20, 2),
-        (3000, 400, 2),
-        (20_000, 300, 2),
-        (5000, 200, 15),
-    ):
-        X, y = datasets.make_classification(m, d, n_redundant=r, random_state=3)
-        yield f"make_classification, {r} redundant", X, y, [1, 0]
+            yield name, np.hstack([columns, X[:, columns.shape[1] :]]), y, [1, 0]
+    for name, X, y in redundant():
+        yield name, X, y, [1, 0]
+
+
+def nearly_dependent() -> Iterator[Case]:
+    for X, y in independent():
+        noise = np.random.default_rng(0).normal(0, 1e-5, (len(X), 1))
+        yield "A nearly repeated column", np.hstack([X[:, -1:] + noise, X[:, 1:]]), y, [0]
+    for name, X, y in redundant():
+        yield name, X.round(4), y, [0]
 
 
 def untuned() -> Iterator[Case]:
@@ -72,9 +84,9 @@ def untuned() -> Iterator[Case]:
 
 
 def main() -> None:
-    cases, rivals = {"dependent": (dependent, FLOAT32), "untuned": (untuned, FLOAT32 + OTHERS)}[
-        sys.argv[1]
-    ]
+    groups = {"dependent": dependent, "nearly-dependent": nearly_dependent, "untuned": untuned}
+    cases = groups[sys.argv[1]]
+    rivals = FLOAT32 if cases is dependent else FLOAT32 + OTHERS  # where float32 may fall short
     for name, X, y, l2 in cases():
         with tempfile.TemporaryDirectory() as out:
             run = fitbench.run(X, y, model="logistic", backends=["tuned", *rivals], l2=l2, out=out)
