@@ -28,7 +28,8 @@ class Costs:
         from ._kernels.vectors import LANES, MULTIPLIES_PAIRS
 
         gram = 0.7 + features / (15 if MULTIPLIES_PAIRS else 8) / LANES
-        plain, rounded, copy = (0.36, 0.13, 0.7) if rows * features > _FAR else (0.3, 0.09, 0.5)
+        plain, rounded, copy = (0.36, 0.1, 0.6) if rows * features > _FAR else (0.3, 0.06, 0.4)
+        rounded, copy = rounded + 3 / features, copy + 10 / features  # the work for each row
         return Costs((rows, features), gram, plain, rounded, copy if MULTIPLIES_PAIRS else math.inf)
 
     def sampled(self, stride: int, rounded: bool) -> float:

@@ -23,7 +23,7 @@ from .sizes import CACHE_ITEMS
 NARROW = 24  # with fewer features, gemm beats syrk, and Numba pays only if X `is_long`
 VERY_NARROW = 8  # with fewer still, float64 is as fast as float32
 SHIFT_ROWS = 128
-ROUNDED_FEATURES, ROUNDED_ITEMS = 64, 200_000  # with fewer, int16 costs more than it saves
+ROUNDED_FEATURES, ROUNDED_ITEMS = 48, 200_000  # with fewer, int16 costs more than it saves
 # Equal terms round the same way, so a long sum errs by far more than one rounding.
 ROUNDING: dict[type, float] = {np.float32: 2e-6, np.float64: 1e-13}
 HARMLESS_OFFSET: dict[type, float] = {np.float32: 0.5, np.float64: 30.0}  # in standard deviations
