@@ -79,7 +79,9 @@ def test_labels_keep_apart_without_arial_or_its_like(browser, reports, name):
         page.evaluate("document.querySelectorAll('details').forEach((d) => (d.open = true))")
         page.add_style_tag(content=':root { --font: Slim, "DejaVu Sans" !important }')
         page.evaluate("Promise.allSettled([...document.fonts].map((font) => font.load()))")
-        assert page.evaluate(COLLISIONS) == []
+        for width in (390, 1200):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate(COLLISIONS) == []
 
 
 def test_a_table_sorts_within_each_model_and_keeps_reasons_with_their_rows(browser, reports):
