@@ -18,8 +18,7 @@ from .vectors import LANES, REGISTERS, Code, Matrix, written_by
 # A tile's sums take three quarters of the registers.
 HEIGHT, ACROSS = 6, REGISTERS // 8  # rows and vectors of the result, in `add_tile`
 ACROSS_ALONE = REGISTERS // 2  # vectors, for one row of a product with int16
-DOT_HEIGHT = 3 * REGISTERS // 16  # rows of the result, in `dot_tiles`
-ROUNDED_DOT_HEIGHT = min(DOT_HEIGHT, (REGISTERS - 2) // 5)  # an int16 product needs a register too
+DOT_HEIGHT, ROUNDED_DOT_HEIGHT = 3 * REGISTERS // 16, 5  # rows of the result, in `dot_tiles`
 COMING = types.UniTuple(types.intp, 2)
 
 
@@ -89,13 +88,15 @@ def _dot_tiles(code: Code, out: Matrix, thin: Matrix, bias: Matrix, X: Matrix, c
 
     def write(height: int, row: Any) -> None:
         sums = [[code.zero(X) for _ in range(4)] for _ in range(height)]
-        with code.loop(thin.shape[1], X.lanes) as column:
-            weights = [thin.vector(i, column) for i in range(height)]
-            for j in range(4):
-                fetch()
-                x = X.vector(code.index(row, j), column)
-                for i in range(height):
-                    code.add_to(sums[i][j], weights[i], x)
+        # An int16 product needs a register too. Where they run out, rows are taken two at a time.
+        together = 4 if 5 * height + (not X.is_float) < REGISTERS else 2
+        for first in range(0, 4, together):
+            with code.loop(thin.shape[1], X.lanes) as column:
+                for j in range(first, first + together):
+                    fetch()
+                    x = X.vector(code.index(row, j), column)
+                    for i in range(height):
+                        code.add_to(sums[i][j], thin.vector(i, column), x)
         for i in range(height):
             out.put(code.builder.fadd(code.totals(sums[i]), code.spread(bias.item(i), 4)), i, row)
 
