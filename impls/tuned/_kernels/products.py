@@ -16,7 +16,7 @@ from .vectors import LANES
 
 DEPTH = 96  # rows that a tile sums at a time
 _CACHE_LINE = 16  # items
-FAR_BYTES = 2**24  # more are unlikely to be in any cache
+_OWN_BYTES = 2**20  # more do not stay in a core's own caches
 _NEAR_ITEMS = 2**12  # that stay in the nearest cache
 
 
@@ -86,7 +86,7 @@ def add_times(out: Array, thin: Array, X: Array, start: int) -> None:
     """The same, added to `out`, for as many rows from `start` as `thin` covers."""
     stop, parts = start + thin.shape[1] * 4 // X.itemsize, -(-len(out) // HEIGHT)
     coming, first = (address(out), 0), 0
-    if X.nbytes > FAR_BYTES:  # then the next block is fetched meanwhile
+    if X.nbytes > _OWN_BYTES:  # then the next block is fetched meanwhile
         fetches = -(-out.shape[1] // (LANES * (2 if X.itemsize == 2 else ACROSS)))  # for each row
         coming = address(X[stop:]), X.strides[0] // (fetches * parts) + 1
     while first < len(out):

@@ -9,7 +9,7 @@ import numpy as np
 
 from fitbench import Array
 
-from .._kernels.products import FAR_BYTES, whole_vectors
+from .._kernels.products import whole_vectors
 from .design import Design
 from .floor import can_show_floor, rows_for, steps_for
 from .hessian import HandOver, Plan
@@ -31,6 +31,7 @@ _MINOR = 0.01  # a class with under this share of the largest gap keeps its Hess
 _FADING = 100  # the curvature that is yet to be lost, for each unit of the estimated gap
 _LEAST_LASTING = 0.4  # the share of it that is counted in any case
 _USUAL_FLATTEST = 0.7  # where features are independent; a strong signal makes it less
+_FAR_BYTES = 2**24  # more are unlikely to be in any cache
 _STEP_OVERHEAD, _PLAN_OVERHEAD, _CLASS_OVERHEAD = 2e6, 4e6, 4e6  # of Python's calls
 
 
@@ -138,7 +139,7 @@ class Schedule:
     def _floor_price(self, rows: int) -> float:
         m, d = self.design.shape
         reads = steps_for(rows, d) * rows / m
-        if self.design.matrix.nbytes > 2 * FAR_BYTES > 2 * self.design.matrix[:rows].nbytes:
+        if self.design.matrix.nbytes > 2 * _FAR_BYTES > 2 * self.design.matrix[:rows].nbytes:
             reads /= 3  # only the steps wait for memory
         return (reads * (self.step_cost - _STEP_OVERHEAD) + _STEP_OVERHEAD) / self.step_cost
 
