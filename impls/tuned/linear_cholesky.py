@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas, get_blas_funcs, get_lapack_funcs, lapack
 
 from fitbench import Array, LinearProblem
 
 GAP = 8e-7  # the target is 1e-6; the rest is for rounding
 MAX_CORRECTIONS = 8
+_SMALL = 150  # rows of a matrix whose factor is no faster in float32
 
 
 def meets_target(problem: LinearProblem, excess: float, objective: float) -> bool:
@@ -36,21 +37,26 @@ class Cholesky:
 
     def solve(self, right: Array) -> Array:
         """G⁻¹·right on the kept columns, and 0 on the others."""
-        solution = np.zeros(len(right))
-        half = blas.dtrsv(self.upper, (right / self.lengths)[self.kept], trans=1)
-        solution[self.kept] = blas.dtrsv(self.upper, half)  # LAPACK's is slow for one vector
-        return solution / self.lengths
+        trsv = get_blas_funcs("trsv", dtype=self.upper.dtype)  # LAPACK's is slow for one vector
+        solution, scaled = np.zeros(len(right)), (right / self.lengths)[self.kept]
+        size = blas.dnrm2(scaled) or 1.0  # which float32 might not hold
+        solution[self.kept] = trsv(self.upper, trsv(self.upper, scaled / size, trans=1))
+        return solution * size / self.lengths
 
     @cached_property
     def inverse_norm(self) -> float:
         """An estimate of ‖(UᵀU)⁻¹‖₁: how much the solve can magnify an error in G."""
-        return np.reciprocal(lapack.dpocon(self.upper, 1)[0])
+        return np.reciprocal(get_lapack_funcs("pocon", dtype=self.upper.dtype)(self.upper, 1)[0])
 
 
-def factorise(gram: Array) -> Cholesky | None:
-    """The factor of a Gram matrix's upper triangle; None unless it is positive definite."""
-    unit, lengths = _unit_diagonal(gram)
-    upper, failed = lapack.dpotrf(unit, clean=0, overwrite_a=1)
+def factorise(gram: Array, dtype: type) -> Cholesky | None:
+    """The factor of a Gram matrix's upper triangle; None unless it is positive definite.
+
+    dtype: the precision that would do, as the matrix is no more accurate.
+    """
+    dtype = dtype if len(gram) > _SMALL else np.float64
+    unit, lengths = _unit_diagonal(gram, dtype)
+    upper, failed = get_lapack_funcs("potrf", dtype=dtype)(unit, clean=0, overwrite_a=1)
     return (
         None if failed or not np.isfinite(lengths).all() else Cholesky(upper, lengths, slice(None))
     )
@@ -58,16 +64,17 @@ def factorise(gram: Array) -> Cholesky | None:
 
 def factorise_independent(gram: Array, cutoff: float) -> Cholesky | None:
     """The same without the columns that the others explain, all but a share under `cutoff`."""
-    unit, lengths = _unit_diagonal(gram)
+    unit, lengths = _unit_diagonal(gram, np.float64)
     upper, pivots, rank, _ = lapack.dpstrf(unit, cutoff, overwrite_a=1)
     if not rank or not np.isfinite(lengths).all():
         return None
     return Cholesky(np.asfortranarray(upper[:rank, :rank]), lengths, pivots[:rank] - 1)
 
 
-def _unit_diagonal(gram: Array) -> tuple[Array, Array]:
+def _unit_diagonal(gram: Array, dtype: type) -> tuple[Array, Array]:
     lengths = np.sqrt(gram.diagonal(), dtype=np.float64)
     lengths[lengths == 0] = 1
-    unit = gram * (1 / lengths)
-    unit *= 1 / lengths[:, None]
+    unit: Array = np.empty_like(gram, dtype)
+    np.multiply(gram, (1 / lengths).astype(gram.dtype), out=unit)
+    unit *= (1 / lengths[:, None]).astype(dtype)
     return unit, lengths

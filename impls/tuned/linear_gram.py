@@ -70,9 +70,10 @@ def solve_normal(problem: LinearProblem, dtype: type) -> Array | None:
 
 def trusted_factor(gram: Array, rounding: float) -> Cholesky | None:
     """The factor of a G with errors of ε, unless they could have spoilt it."""
-    if rounding > ROUNDING[np.float64] and gram.diagonal().min() < UNDERFLOW:
+    dtype = np.float32 if rounding > ROUNDING[np.float64] else np.float64
+    if dtype is np.float32 and gram.diagonal().min() < UNDERFLOW:
         return None
-    return _if_stable(factorise(gram), rounding)
+    return _if_stable(factorise(gram, dtype), rounding)
 
 
 def _if_stable(factor: Cholesky | None, rounding: float) -> Cholesky | None:
