@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from fitbench import LinearProblem
-from fitbench.impls.tuned import linear
+from fitbench.impls.tuned import linear, linear_dual
 from fitbench.impls.tuned._kernels.vectors import MULTIPLIES_PAIRS
 from fitbench.impls.tuned.linear import tuned_linear
 from fitbench.impls.tuned.linear_costs import Costs, best_stride
 from fitbench.impls.tuned.linear_dual import solve_dual
+from fitbench.impls.tuned.linear_dual_descent import steps_worth_trying
 from fitbench.impls.tuned.linear_gram import solve_normal
 from fitbench.impls.tuned.linear_rounded import RoundedPasses
 from fitbench.impls.tuned.linear_sampled import solve_sampled
@@ -26,6 +27,8 @@ SHAPES = [
     (3500, 26),
     (2901, 70),
     (50, 700),
+    (200, 2000),
+    (400, 170),
     (40_001, 3),
     (20_001, 9),
 ]
@@ -86,7 +89,9 @@ def test_meets_the_target_over_scales_offsets_and_penalties(shape, kind):
         assert gap(problem, tuned_linear(problem)) <= 1e-6
 
 
-@pytest.mark.parametrize("shape", [(3000, 30), (2900, 70), (40, 900), (8000, 190)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(3000, 30), (2900, 70), (40, 900), (200, 2000), (8000, 190)], ids=str
+)
 @pytest.mark.parametrize("x_scale", [1e-42, 1e-30, 1e-21, 1, 1e25, 1e40])
 @pytest.mark.parametrize("y_scale", [1e-42, 1e40])
 def test_values_beyond_the_range_of_float32(shape, x_scale, y_scale):
@@ -110,6 +115,33 @@ def test_a_nearly_repeated_column_is_not_dropped_like_a_repeated_one():
     X[:, 0] += 1e-8 * difference
     nearly = make(X, difference)
     assert nearly.objective(tuned_linear(nearly)) < 1e-12
+
+
+@pytest.mark.parametrize("shape", [(3000, 30), (1500, 200), (200, 2000)], ids=str)
+@pytest.mark.parametrize("stamp", [1.7e15, 1.7e18])
+def test_a_constant_column_may_hold_a_timestamp(shape, stamp):
+    X = normal(*shape)
+    y = noisy_line(X, 1e-3)  # so close a fit needs corrections
+    problem = make(np.column_stack([X, np.full(len(X), stamp)]), y, l2=1e-3)
+    assert gap(problem, tuned_linear(problem)) <= 1e-6
+
+
+@pytest.mark.parametrize("l2", [0, 1, 1e4])
+@pytest.mark.parametrize(("offset", "intercept"), [(0, False), (0, True), (100, True)])
+def test_wide_data_with_independent_features_needs_no_factor(monkeypatch, l2, offset, intercept):
+    monkeypatch.delattr(linear_dual, "factorise")
+    X = normal(500, 5000)
+    problem = make(X + offset, noisy_line(X), l2=l2, intercept=intercept)
+    assert gap(problem, tuned_linear(problem)) <= 1e-6
+
+
+def test_steps_on_wide_data_give_way_to_the_factor_where_rows_are_nearly_dependent():
+    X = normal(300, 4000)
+    X[1::12] = X[2::12] + np.geomspace(1e-2, 1, 25)[:, None] * X[1::12]
+    assert steps_worth_trying(X), "the few rows that it looks at do not show this"
+    assert not steps_worth_trying(X + normal(300, 1))
+    problem = make(X, noisy_line(X), l2=1e-3)
+    assert gap(problem, solve_dual(problem, np.float32)) <= 1e-6
 
 
 @pytest.fixture

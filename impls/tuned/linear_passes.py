@@ -92,10 +92,10 @@ def residual_equations(data: Shifted, v: Array, *, fit_y: bool = True) -> tuple[
     from ._kernels.least_squares import pull_residuals
 
     problem, coef = data.problem, v[1:]
-    bias, right = v[0] + data.level * fit_y - blas.ddot(data.shift, coef), -problem.l2 * coef
-    total, squares = pull_residuals(right, problem.X, problem.y, float(fit_y), coef, bias)
-    right = np.append(total * problem.intercept, right - total * data.shift)
-    return right, squares + problem.l2 * square(coef)
+    bias, right = v[0] + data.level * fit_y, -problem.l2 * coef
+    rows = problem.X, data.shift, problem.y
+    total, squares = pull_residuals(right, *rows, float(fit_y), coef, bias)
+    return np.append(total * problem.intercept, right), squares + problem.l2 * square(coef)
 
 
 def _single_gram(data: Shifted, stride: int) -> tuple[Array, float]:
