@@ -8,23 +8,33 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy import linalg
 from scipy.linalg import blas, lapack
 
 from fitbench import Array, LinearProblem
+
+from .row_basis import row_basis
 
 BLOCK_ROWS = 1024
 WELL_POSED = 1e-10  # the least reciprocal condition number at which R is simply inverted
 RANK_CUTOFF = 1e-13  # a smaller singular value, relative to its columns' length, is rounding
 
 
+def solve_plain_qr(problem: LinearProblem) -> Array:
+    """Like `solve_qr`, in fewer calls if X is well conditioned as it stands."""
+    R, c = _triangular_factor(problem, None)
+    return blas.dtrsv(R, c) if lapack.dtrcon(R)[0] > WELL_POSED else solve_qr(problem)
+
+
 def solve_qr(problem: LinearProblem) -> Array:
-    """The flat weights, for m ≥ n."""
-    factor = _triangular_factor(problem)
-    R, c = factor[:-1, :-1], factor[:-1, -1]
-    if lapack.dtrcon(R)[0] > WELL_POSED:
-        return blas.dtrsv(R, c)
-    return _solve_any_rank(R, c)
+    """The flat weights, for m ≥ n or λ > 0."""
+    origin = problem.X[0] * problem.intercept  # an offset would use up a column's digits
+    R, c = _triangular_factor(problem, origin)
+    offsets = np.append(np.zeros(int(problem.intercept)), origin * math.sqrt(len(problem.X)))
+    sizes = _lengths(np.vstack([R, offsets]))  # the values in X are rounded in proportion to these
+    is_posed = lapack.dtrcon(R / sizes)[0] > WELL_POSED
+    weights = blas.dtrsv(R, c) if is_posed else _solve_any_rank(R, c, sizes)
+    weights[0] -= blas.ddot(origin, weights[-len(origin) :])
+    return weights
 
 
 def solve_wide_qr(problem: LinearProblem) -> Array:
@@ -32,22 +42,17 @@ def solve_wide_qr(problem: LinearProblem) -> Array:
     X, y = problem.X, problem.y
     if not problem.l2:
         design = np.column_stack([np.ones(len(X)), X]) if problem.intercept else X
-        return _solve_any_rank(design, y)
-    # The optimum lies in the span of the rows: with Xᵀ = Q·R and w = Q·u, u has m entries.
+        return _solve_any_rank(design, y, _lengths(design))
+    # The optimum lies in the span of the rows: with X = L·Qᵀ and w = Q·u, u has m entries.
     origin = X[0] if problem.intercept else np.zeros(X.shape[1])
-    shifted = X - origin
-    # Householder QR keeps short columns accurate if the long ones come first and it pivots.
-    sizes = np.abs(shifted).max(axis=0)
-    order = np.argsort(-sizes)
-    Q, R, pivots = linalg.qr(shifted.T[order], mode="economic", pivoting=True)
-    R[np.abs(R.diagonal()) <= RANK_CUTOFF * sizes[order[: len(R)]]] = 0  # repeated rows leave these
-    bias, u = np.split(solve_qr(replace(problem, X=R.T, y=y[pivots])), [int(problem.intercept)])
-    coef = blas.dgemv(1, Q, u)[np.argsort(order)]
+    L, Q = row_basis(X - origin)
+    bias, u = np.split(solve_qr(replace(problem, X=L)), [int(problem.intercept)])
+    coef = blas.dgemv(1, Q.T, u, trans=1)
     return np.concatenate([bias - blas.ddot(origin, coef), coef])
 
 
-def _triangular_factor(problem: LinearProblem) -> Array:
-    """[R c; 0 ρ], updated by one block of rows at a time, so that X is never copied whole."""
+def _triangular_factor(problem: LinearProblem, origin: Array | None) -> tuple[Array, Array]:
+    """R and c for X - origin, updated by a block of rows at a time, so X is never copied whole."""
     X, first = problem.X, int(problem.intercept)
     width = first + X.shape[1] + 1
     factor = np.zeros((width, width), order="F")
@@ -58,16 +63,19 @@ def _triangular_factor(problem: LinearProblem) -> Array:
         rows = X[start : start + BLOCK_ROWS]
         block = np.empty((len(rows), width), order="F")
         block[:, 0] = 1
-        block[:, first:-1] = rows
+        block[:, first:-1] = rows if origin is None else rows - origin
         block[:, -1] = problem.y[start : start + BLOCK_ROWS]
         factor = lapack.dtpqrt(0, panel, factor, block, 1, 1)[0]  # 1: overwrite
-    return factor
+    return factor[:-1, :-1], factor[:-1, -1]
 
 
-def _solve_any_rank(A: Array, target: Array) -> Array:
-    """Least squares on unit columns, so that their units have no say in the rank."""
+def _lengths(A: Array) -> Array:
     lengths = np.hypot.reduce(A, axis=0, initial=0)
-    lengths[lengths == 0] = 1
+    return np.where(lengths == 0, 1, lengths)
+
+
+def _solve_any_rank(A: Array, target: Array, lengths: Array) -> Array:
+    """Least squares on columns over their `lengths`, so that units have no say in the rank."""
     rows, columns = A.shape
     padded, free = np.zeros(max(rows, columns)), np.zeros(columns, np.int32)
     padded[:rows] = target

@@ -36,12 +36,14 @@ class Bases:
         if self.l2:
             factors.append(math.sqrt(self.l2) * np.eye(X.shape[1]))
         triangle = np.asarray(np.linalg.qr(np.vstack(factors), mode="r"))
-        lengths = np.linalg.norm(triangle, axis=0)
+        # Values are rounded in proportion to their size, offset and all. No weights can fit that.
+        offsets = self.X[weights.argmax()] * math.sqrt(weights.sum()) * self.intercept
+        lengths = np.hypot(np.linalg.norm(triangle, axis=0), offsets)
         lengths[lengths == 0] = 1
         _, singular, directions = np.linalg.svd(triangle / lengths, full_matrices=False)
-        kept = singular > _RANK_TOLERANCE * singular[0]
+        kept = singular > (least := _RANK_TOLERANCE * max(singular[0], 1))
         to_weights = (directions[kept] / singular[kept, None] / lengths).T
-        room = (singular[kept] / (_RANK_TOLERANCE * singular[0])).min(initial=math.inf) ** 2
+        room = (singular[kept] / least).min(initial=math.inf) ** 2
         if not self.intercept:
             return Basis(X @ to_weights, math.sqrt(self.l2) * to_weights, room)
         to_weights = np.hstack([np.zeros((len(to_weights), 1)), to_weights])
@@ -58,6 +60,9 @@ class Bases:
 
 
 def _in_span_of_rows(X: Array) -> Array:
-    """The longest row comes first, so that a huge one has a coordinate to itself."""
-    order = np.argsort(-np.abs(X).max(axis=1))
-    return np.transpose(np.linalg.qr(X[order].T, mode="r"))[order.argsort()]
+    """Sorting and pivoting give a huge column or row its own coordinate, which spares the rest."""
+    from scipy.linalg import qr
+
+    largest_first = X.T[np.argsort(-np.abs(X).max(axis=0))]
+    _, triangle, rows = qr(largest_first, overwrite_a=True, mode="raw", pivoting=True)
+    return np.asarray(triangle.T[rows.argsort()])

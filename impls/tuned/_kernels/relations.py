@@ -95,11 +95,8 @@ def _test_all(
 ) -> None:
     terms, scores, sizes, level = spare[2:], spare[0], spare[1], sample[-1, 0]
     for j in involved:  # to take the shift away can leave a term that is smaller than its rounding
-        most = 0.0
-        for value in sample[j]:
-            most = max(most, abs(value))
         for k in range(len(relations)):
-            slack[k] += abs(relations[k, j]) * min(most, abs(shift[j]))
+            slack[k] += abs(relations[k, j] * shift[j])
     for start in range(0, len(X), _BLOCK):
         block, undecided = X[start : start + _BLOCK], False
         for at, j in enumerate(involved):

@@ -15,6 +15,7 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels.triangular import solve_upper
+from ..row_basis import row_basis
 from .design import Design
 
 _BLOCK_ITEMS = 2**18
@@ -29,6 +30,7 @@ class RowSpace:
     coordinates: Array  # L, (m, at most m)
     centre: Array
     to_features: Callable[[Array], Array]  # v ↦ v·Qᵀ
+    has_noise: bool = True  # whether a coordinate may be no more than the largest one's error
 
     @staticmethod
     def cost(m: int, d: int) -> float:
@@ -48,9 +50,9 @@ class RowSpace:
         if design.columns.intercept:
             centre = np.median(X, axis=0)  # an outlier in the mean would round the other rows
         centred = X - centre
-        if l2:  # with the longest row first, a huge one gets a coordinate to itself
-            Q = np.linalg.qr(centred[np.argsort(-np.abs(centred).max(axis=1))].T)[0]
-            return cls(centred @ Q, centre, lambda v: v @ Q.T)
+        if l2:
+            L, Q = row_basis(centred)
+            return cls(L, centre, lambda v: v @ Q.T, has_noise=False)
         # Without a penalty the units are free, and equal ones keep small features from rounding.
         lengths = np.linalg.norm(centred, axis=0)
         scale = np.where(lengths > 0, 1 / lengths, 1)
@@ -60,7 +62,7 @@ class RowSpace:
 
     def can_bear(self, coef: Array) -> bool:
         """False for weights so large that they fit the rounding of the coordinates."""
-        return bool(np.abs(coef).max() * self._largest < _LARGEST_TERM)
+        return not self.has_noise or bool(np.abs(coef).max() * self._largest < _LARGEST_TERM)
 
     @cached_property
     def _largest(self) -> float:
