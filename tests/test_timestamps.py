@@ -54,6 +54,14 @@ def test_the_reference_is_exact_on_wide_data(unit, intercept):
     assert reference(problem).objective == pytest.approx(exact_optimum(problem), rel=1e-9)
 
 
+@pytest.mark.parametrize("intercept", [True, False])
+def test_huge_values_do_not_tell_repeated_rows_apart(intercept):
+    X = np.random.default_rng(0).normal(size=(8, 60))[[*range(8), 2, 5]] * 1e15
+    problem = pose("linear", X, np.arange(10.0), l2=1.0, intercept=intercept)
+    assert reference(problem).objective == pytest.approx(exact_optimum(problem), rel=1e-9)
+    assert tuned_gap(problem) <= 1e-6
+
+
 @each_model
 @each_unit
 @pytest.mark.parametrize("shape", [(30, 38), (60, 300), (100, 4), (3000, 30)], ids=str)
@@ -62,6 +70,11 @@ def test_tuned_meets_the_target(model, unit, shape, intercept):
     for spread in 0, 60, 1e7:
         column = times(shape[0], spread, unit)
         assert tuned_gap(table(model, shape, [column], l2=0.1, intercept=intercept)) <= 1e-6
+
+
+def test_row_numbers_may_start_anywhere():
+    problem = table("linear", (30, 38), [1e12 + np.arange(30)], l2=1e-3)
+    assert tuned_gap(problem) <= 1e-4  # an intercept of 1e10 can be given no more closely
 
 
 @each_model

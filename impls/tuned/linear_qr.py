@@ -17,6 +17,7 @@ from .row_basis import row_basis
 BLOCK_ROWS = 1024
 WELL_POSED = 1e-10  # the least reciprocal condition number at which R is simply inverted
 RANK_CUTOFF = 1e-13  # a smaller singular value, relative to its columns' length, is rounding
+OFFSET_SHARE = 0.01  # that counts toward that length: it was rounded with the values, but only once
 
 
 def solve_plain_qr(problem: LinearProblem) -> Array:
@@ -29,8 +30,8 @@ def solve_qr(problem: LinearProblem) -> Array:
     """The flat weights, for m ≥ n or λ > 0."""
     origin = problem.X[0] * problem.intercept  # an offset would use up a column's digits
     R, c = _triangular_factor(problem, origin)
-    offsets = np.append(np.zeros(int(problem.intercept)), origin * math.sqrt(len(problem.X)))
-    sizes = _lengths(np.vstack([R, offsets]))  # the values in X are rounded in proportion to these
+    offsets = OFFSET_SHARE * math.sqrt(len(problem.X)) * origin
+    sizes = _lengths(np.vstack([R, np.append(np.zeros(int(problem.intercept)), offsets)]))
     is_posed = lapack.dtrcon(R / sizes)[0] > WELL_POSED
     weights = blas.dtrsv(R, c) if is_posed else _solve_any_rank(R, c, sizes)
     weights[0] -= blas.ddot(origin, weights[-len(origin) :])

@@ -14,5 +14,6 @@ def row_basis(A: Array) -> tuple[Array, Array]:
     sizes = np.abs(A).max(axis=0)
     order = np.argsort(-sizes)
     Q, R, pivots = qr(A.T[order], overwrite_a=True, mode="economic", pivoting=True)
-    R[np.abs(R.diagonal()) <= _ROUNDING * sizes[order[: len(R)]]] = 0  # repeated rows leave these
+    is_real = np.abs(R.diagonal()) > _ROUNDING * sizes[order[: len(R)]]
+    R[len(np.trim_zeros(is_real, "b")) :] = 0  # the last coordinates of repeated rows are rounding
     return R.T[pivots.argsort()], Q[order.argsort()]

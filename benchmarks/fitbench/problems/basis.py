@@ -63,6 +63,9 @@ def _in_span_of_rows(X: Array) -> Array:
     """Sorting and pivoting give a huge column or row its own coordinate, which spares the rest."""
     from scipy.linalg import qr
 
-    largest_first = X.T[np.argsort(-np.abs(X).max(axis=0))]
-    _, triangle, rows = qr(largest_first, overwrite_a=True, mode="raw", pivoting=True)
-    return np.asarray(triangle.T[rows.argsort()])
+    columns = np.argsort(-(peaks := np.abs(X).max(axis=0)))
+    _, triangle, rows = qr(X.T[columns], overwrite_a=True, mode="raw", pivoting=True)
+    # Repeated rows leave only rounding in the last coordinates.
+    real = np.abs(triangle.diagonal()) > _RANK_TOLERANCE * peaks[columns[: len(X)]]
+    rank = 1 + np.flatnonzero(real).max(initial=0)
+    return np.asarray(triangle[:rank].T[rows.argsort()])
