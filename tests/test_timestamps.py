@@ -72,6 +72,18 @@ def test_tuned_meets_the_target(model, unit, shape, intercept):
         assert tuned_gap(table(model, shape, [column], l2=0.1, intercept=intercept)) <= 1e-6
 
 
+@each_model
+@each_unit
+@pytest.mark.parametrize("delay", [0, 86_400])
+def test_one_time_may_follow_from_another(model, unit, delay):
+    for shape in (10, 20), (60, 300), (100, 4):
+        start = times(shape[0], 1e7, unit)
+        both = table(model, shape, [start, start + delay * unit], l2=1.0)
+        alone = table(model, shape, [start], l2=1.0)
+        assert reference(both).objective == pytest.approx(reference(alone).objective, rel=1e-9)
+        assert tuned_gap(both) <= 1e-6
+
+
 def test_row_numbers_may_start_anywhere():
     problem = table("linear", (30, 38), [1e12 + np.arange(30)], l2=1e-3)
     assert tuned_gap(problem) <= 1e-4  # an intercept of 1e10 can be given no more closely

@@ -46,7 +46,7 @@ def solve_wide_qr(problem: LinearProblem) -> Array:
         return _solve_any_rank(design, y, _lengths(design))
     # The optimum lies in the span of the rows: with X = L·Qᵀ and w = Q·u, u has m entries.
     origin = X[0] if problem.intercept else np.zeros(X.shape[1])
-    L, Q = row_basis(X - origin)
+    L, Q = row_basis(X, origin, problem.l2)
     bias, u = np.split(solve_qr(replace(problem, X=L)), [int(problem.intercept)])
     coef = blas.dgemv(1, Q.T, u, trans=1)
     return np.concatenate([bias - blas.ddot(origin, coef), coef])

@@ -7,7 +7,7 @@ import numpy as np
 
 from .base import Array, Objective
 
-_RANK_TOLERANCE = 1e-13
+_RANK_TOLERANCE, _GIANT = 1e-13, 1e6
 
 
 class Basis(NamedTuple):
@@ -24,7 +24,9 @@ class Bases:
     def __init__(self, problem: Objective) -> None:
         self.X, self.l2, self.intercept = problem.X, problem.l2, problem.intercept
         if self.l2 and self.X.shape[1] > len(self.X):  # the optimum lies in the span of the rows
-            self.X = _in_span_of_rows(self.X - np.median(self.X, axis=0) * self.intercept)
+            centred = self.X - np.median(self.X, axis=0) * self.intercept
+            _clear_repeated_giants(centred, np.abs(self.X).max(axis=0), self.l2)
+            self.X = _in_span_of_rows(centred)
 
     def for_rows(self, weights: Array) -> Basis:
         """The one for which Bᵀ·diag(weights)·B + PᵀP = I."""
@@ -57,6 +59,18 @@ class Bases:
         X = self.X - self.X[weights.argmax()]  # makes constant columns exactly zero
         X -= weights @ X / weights.sum()
         return np.asarray(X)
+
+
+def _clear_repeated_giants(X: Array, peaks: Array, l2: float) -> None:
+    """One huge column serves as well as two, as neither is held back by the penalty."""
+    sizes, span = np.median(np.abs(X), axis=0), np.empty((len(X), 0))
+    ordinary = max(np.partition(sizes, -len(X))[-len(X)], math.sqrt(l2))
+    for j in np.flatnonzero(sizes > _GIANT * ordinary):
+        wider, triangle = np.linalg.qr(np.column_stack([span, X[:, j]]))
+        if abs(triangle[-1, -1]) > _RANK_TOLERANCE * peaks[j]:
+            span = wider
+        else:
+            X[:, j] = 0
 
 
 def _in_span_of_rows(X: Array) -> Array:

@@ -49,12 +49,11 @@ class RowSpace:
         # Slower, but it does not square the condition number.
         if design.columns.intercept:
             centre = np.median(X, axis=0)  # an outlier in the mean would round the other rows
-        centred = X - centre
         if l2:
-            L, Q = row_basis(centred)
+            L, Q = row_basis(X, centre, l2)
             return cls(L, centre, lambda v: v @ Q.T, has_noise=False)
         # Without a penalty the units are free, and equal ones keep small features from rounding.
-        lengths = np.linalg.norm(centred, axis=0)
+        lengths = np.linalg.norm(centred := X - centre, axis=0)
         scale = np.where(lengths > 0, 1 / lengths, 1)
         _, singular, basis = np.linalg.svd(centred * scale, full_matrices=False)
         basis = basis[: max(1, np.sum(singular > _RANK_TOLERANCE * singular[0]))] * scale
