@@ -1,6 +1,6 @@
-"""`tuned` beside its rivals, on logistic data that no suite can describe.
+"""`tuned` beside its rivals, on data that no suite can describe.
 
-python benchmarks/other_data.py dependent | nearly-dependent | untuned
+python benchmarks/other_data.py dependent | nearly-dependent | untuned | least-squares
 """
 
 import sys
@@ -22,6 +22,7 @@ Case = tuple[str, Array, Array, list[float]]  # a name, X, y and the penalties
 LINE_SEARCHERS = ["minimize-lbfgs", "minimize-trust-ncg", "sklearn-newton-cg", "intelex"]
 FLOAT32 = [f"{name}[dtype=float32]" for name in (*LINE_SEARCHERS, "sklearn-lbfgs", "pytorch")]
 OTHERS = [*LINE_SEARCHERS, "sklearn-newton-cholesky", "sklearn-newton-cholesky[dtype=float32]"]
+RIDGES = ["sklearn-linear[ridge=true]", "sklearn-linear[ridge=true,dtype=float32]"]
 
 
 def independent() -> Iterator[tuple[Array, Array]]:
@@ -83,13 +84,26 @@ def untuned() -> Iterator[Case]:
     yield "Lags of a heavy-tailed series", X, drawn(X, 2), [1]
 
 
+def least_squares() -> Iterator[Case]:
+    tall = (3000, 300), (3000, 1000), (20_000, 300), (20_000, 1000)
+    for m, d in *tall, (100, 10_000), (300, 3000), (1000, 3000):
+        for correlation in 0, 0.5, 0.9:
+            data = fitbench.load(
+                f"synthetic-regress[rows={m},features={d},correlation={correlation}]"
+            )
+            yield f"Correlation {correlation}", data.X, data.y, [float(m < d)]
+
+
 def main() -> None:
-    groups = {"dependent": dependent, "nearly-dependent": nearly_dependent, "untuned": untuned}
-    cases = groups[sys.argv[1]]
-    rivals = FLOAT32 if cases is dependent else FLOAT32 + OTHERS  # where float32 may fall short
+    cases, model, rivals = {
+        "dependent": (dependent, "logistic", FLOAT32),
+        "nearly-dependent": (nearly_dependent, "logistic", FLOAT32 + OTHERS),
+        "untuned": (untuned, "logistic", FLOAT32 + OTHERS),  # where float32 may fall short
+        "least-squares": (least_squares, "linear", RIDGES),
+    }[sys.argv[1]]
     for name, X, y, l2 in cases():
         with tempfile.TemporaryDirectory() as out:
-            run = fitbench.run(X, y, model="logistic", backends=["tuned", *rivals], l2=l2, out=out)
+            run = fitbench.run(X, y, model=model, backends=["tuned", *rivals], l2=l2, out=out)
         for row in run.results.query("backend == 'tuned'").itertuples():
             ratio = f"{row.speedup:.2f} ({row.speedup_lo:.2f} to {row.speedup_hi:.2f})"
             case = f"{name}, {row.rows}×{row.features}, λ = {row.l2:g}"
