@@ -21,7 +21,7 @@ from fitbench import Array, LinearProblem, backend
 from .linear_costs import best_stride
 from .linear_dual import solve_dual
 from .linear_gram import solve_normal, suits_float32
-from .linear_qr import solve_plain_qr, solve_qr, solve_wide_qr
+from .linear_qr import solve_qr, solve_wide_qr
 from .linear_sampled import solve_sampled
 
 SMALL = 30_000  # values in X; under this, QR is done before the other methods have started
@@ -34,7 +34,7 @@ def tuned_linear(problem: LinearProblem) -> Array:
     rows, features = problem.X.shape
     is_tall = rows > features
     if rows * features <= SMALL and (is_tall or features <= SMALL_WIDE):
-        return solve_plain_qr(problem) if is_tall or problem.l2 else solve_wide_qr(problem)
+        return solve_qr(problem) if is_tall or problem.l2 else solve_wide_qr(problem)
     with np.errstate(all="ignore"):  # an overflow fails the method's own check
         for weights in _tall_attempts(problem) if is_tall else _wide_attempts(problem):
             if weights is not None:

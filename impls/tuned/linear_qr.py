@@ -17,25 +17,20 @@ from .row_basis import row_basis
 BLOCK_ROWS = 1024
 WELL_POSED = 1e-10  # the least reciprocal condition number at which R is simply inverted
 RANK_CUTOFF = 1e-13  # a smaller singular value, relative to its columns' length, is rounding
-OFFSET_SHARE = 0.01  # that counts toward that length: it was rounded with the values, but only once
-
-
-def solve_plain_qr(problem: LinearProblem) -> Array:
-    """Like `solve_qr`, in fewer calls if X is well conditioned as it stands."""
-    R, c = _triangular_factor(problem, None)
-    return blas.dtrsv(R, c) if lapack.dtrcon(R)[0] > WELL_POSED else solve_qr(problem)
+OFFSET_SHARE = 0.01  # of a column's offset, that counts toward that length: it is rounded but once
+LARGE_OFFSET = 1e6  # which would use up digits; to take away a smaller one only slows a tiny fit
 
 
 def solve_qr(problem: LinearProblem) -> Array:
     """The flat weights, for m ≥ n or λ > 0."""
-    origin = problem.X[0] * problem.intercept  # an offset would use up a column's digits
-    R, c = _triangular_factor(problem, origin)
-    offsets = OFFSET_SHARE * math.sqrt(len(problem.X)) * origin
-    sizes = _lengths(np.vstack([R, np.append(np.zeros(int(problem.intercept)), offsets)]))
-    is_posed = lapack.dtrcon(R / sizes)[0] > WELL_POSED
-    weights = blas.dtrsv(R, c) if is_posed else _solve_any_rank(R, c, sizes)
-    weights[0] -= blas.ddot(origin, weights[-len(origin) :])
-    return weights
+    origin = problem.X[0]
+    if problem.intercept and blas.dnrm2(origin) > LARGE_OFFSET:
+        offsets = np.append(0, OFFSET_SHARE * math.sqrt(len(problem.X)) * origin)
+        weights = _solve_any_rank(*_triangular_factor(problem, origin), offsets)
+        weights[0] -= blas.ddot(origin, weights[1:])
+        return weights
+    R, c = _triangular_factor(problem)
+    return blas.dtrsv(R, c) if lapack.dtrcon(R)[0] > WELL_POSED else _solve_any_rank(R, c)
 
 
 def solve_wide_qr(problem: LinearProblem) -> Array:
@@ -43,7 +38,7 @@ def solve_wide_qr(problem: LinearProblem) -> Array:
     X, y = problem.X, problem.y
     if not problem.l2:
         design = np.column_stack([np.ones(len(X)), X]) if problem.intercept else X
-        return _solve_any_rank(design, y, _lengths(design))
+        return _solve_any_rank(design, y)
     # The optimum lies in the span of the rows: with X = L·Qᵀ and w = Q·u, u has m entries.
     origin = X[0] if problem.intercept else np.zeros(X.shape[1])
     L, Q = row_basis(X, origin, problem.l2)
@@ -52,7 +47,7 @@ def solve_wide_qr(problem: LinearProblem) -> Array:
     return np.concatenate([bias - blas.ddot(origin, coef), coef])
 
 
-def _triangular_factor(problem: LinearProblem, origin: Array | None) -> tuple[Array, Array]:
+def _triangular_factor(problem: LinearProblem, origin: Array | None = None) -> tuple[Array, Array]:
     """R and c for X - origin, updated by a block of rows at a time, so X is never copied whole."""
     X, first = problem.X, int(problem.intercept)
     width = first + X.shape[1] + 1
@@ -70,13 +65,10 @@ def _triangular_factor(problem: LinearProblem, origin: Array | None) -> tuple[Ar
     return factor[:-1, :-1], factor[:-1, -1]
 
 
-def _lengths(A: Array) -> Array:
-    lengths = np.hypot.reduce(A, axis=0, initial=0)
-    return np.where(lengths == 0, 1, lengths)
-
-
-def _solve_any_rank(A: Array, target: Array, lengths: Array) -> Array:
-    """Least squares on columns over their `lengths`, so that units have no say in the rank."""
+def _solve_any_rank(A: Array, target: Array, offsets: Array | float = 0) -> Array:
+    """Least squares on unit columns, so that their units have no say in the rank."""
+    lengths = np.hypot(np.hypot.reduce(A, axis=0, initial=0), offsets)
+    lengths[lengths == 0] = 1
     rows, columns = A.shape
     padded, free = np.zeros(max(rows, columns)), np.zeros(columns, np.int32)
     padded[:rows] = target
