@@ -135,13 +135,16 @@ def test_wide_data_with_independent_features_needs_no_factor(monkeypatch, l2, of
     assert gap(problem, tuned_linear(problem)) <= 1e-6
 
 
-def test_steps_on_wide_data_give_way_to_the_factor_where_rows_are_nearly_dependent():
+def test_steps_on_wide_data_give_way_to_the_factor_where_rows_are_nearly_dependent(monkeypatch):
+    factors, factorise = [], linear_dual.factorise
+    monkeypatch.setattr(linear_dual, "factorise", lambda *a: factors.append(1) or factorise(*a))
     X = normal(300, 4000)
     X[1::12] = X[2::12] + np.geomspace(1e-2, 1, 25)[:, None] * X[1::12]
     assert steps_worth_trying(X), "the few rows that it looks at do not show this"
     assert not steps_worth_trying(X + normal(300, 1))
     problem = make(X, noisy_line(X), l2=1e-3)
     assert gap(problem, solve_dual(problem, np.float32)) <= 1e-6
+    assert factors
 
 
 @pytest.fixture
