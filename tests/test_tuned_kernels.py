@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import expit
 
 from fitbench.impls.tuned._kernels.least_squares import float32_gram
 from fitbench.impls.tuned._kernels.products import padded, times, times_transpose, whole_vectors
@@ -77,11 +78,22 @@ def test_both_int16_products_in_one_read():
         (m, d), room = design.shape, Forecast(design).room
         step, change = draw(1 + d) / d, np.empty(m, np.float32)
         residual, curvature, paid = (draw((3, m)) * [[1], [0.25], [1e-5]]).astype(np.float32)
-        foresee(change, step, residual, curvature, paid, *design.parts, *room)
+        foresee(change, step, residual, curvature, paid, False, *design.parts, *room)
         assert_allclose(change, A @ step, atol=1e-5)
         exact = (residual - curvature * change) * design.units - paid
         assert_allclose(room[0], exact, atol=2e-4 * np.abs(exact).max())
         assert_allclose(room[1], room[0].astype(float) @ design.matrix[:, :d], atol=1e-5 * m)
+
+
+@needs_int16
+def test_the_forecast_follows_the_sigmoid():
+    for design, _, draw in rounded_designs():
+        (m, d), room = design.shape, Forecast(design).room
+        labels, scores, change = np.arange(m) % 2, 2 * draw(m), np.empty(m, np.float32)
+        chances, step = expit(scores), draw(1 + d) / np.abs(draw(1 + d)).sum()
+        rows = np.float32([labels - chances, chances * (1 - chances), 0 * scores])
+        foresee(change, step, *rows, True, *design.parts, *room)
+        assert_allclose(room[0] / design.units, labels - expit(scores + change), atol=1e-3)
 
 
 @needs_int16

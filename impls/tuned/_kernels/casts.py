@@ -17,7 +17,7 @@ from .vectors import FLOATS, LANES, SHORTS, STREAMS, Code, Matrix, written_by
 TOP = 32766  # the largest size in a block, in units, before dithering adds up to 1
 TINY = np.float32(1e-30)  # added to a unit, so that zeros can be divided by it
 _TURN = types.UniTuple(types.intp, 3)
-_READ_AHEAD, _WRITE_AHEAD = 1024, 256  # bytes
+_AHEAD = 128  # items that are fetched early, of both X and `out`
 
 
 @intrinsic
@@ -57,13 +57,13 @@ def _swap_block(
     *firsts, count = code.unpack(turn)
 
     def give(value: Any, noise: Any, row: Any, column: Any) -> None:
-        code.prefetch(code.index(out.address(row, column), _WRITE_AHEAD))
+        out.prefetch(row, code.index(column, _AHEAD))
         bits = code.low_bits(code.multiply_add(value, scale, noise))
         out.put(builder.trunc(bits, SHORTS), row, column)
 
     def take(terms: list[Any], row: Any, column: Any) -> Any:
-        for ahead in range(_READ_AHEAD, _READ_AHEAD + 8 * LANES, 64):
-            code.prefetch(code.index(X.address(row, column), ahead))
+        for ahead in range(_AHEAD, _AHEAD + LANES, 8):
+            X.prefetch(row, code.index(column, ahead))
         return builder.fptrunc(
             code.multiply_add(X.vector(row, column, lanes=LANES), *terms), FLOATS
         )

@@ -132,7 +132,7 @@ def pull_rounded_residuals(
     targets, ones, zeros, scores = per_row[0 if fit_y else 2], per_row[1], per_row[2], per_row[3]
     for j in range(len(v)):
         v[j] /= scales[j]
-    foresee(scores, v, targets, ones, zeros, X, units, no_offset, intercept, *room)
+    foresee(scores, v, targets, ones, zeros, False, X, units, no_offset, intercept, *room)
     product, size = room[1], scales[0]
     total = squares = penalty = 0.0
     for i in range(len(units)):

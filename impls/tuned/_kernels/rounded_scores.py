@@ -10,18 +10,18 @@ from fitbench import Array
 from . import kernel, step
 from .casts import TINY, TOP
 from .loops import dot, of_rank, rank
-from .products import padded, whole_vectors
+from .products import padded, staggered, whole_vectors
 from .round_trip import TRIP_ROWS, round_trip
 from .vectors import LANES
 
 f32 = np.float32
-_ROWS_IN_FLOAT32 = 64 * TRIP_ROWS
+_ROWS_IN_FLOAT32 = 63 * TRIP_ROWS  # with an even factor, the streams would collide in the cache
 
 
 def room_to_foresee(m: int, d: int) -> tuple[Array, ...]:
     """The last arguments of `foresee`: the forecast, its product, and scratch."""
     width = whole_vectors(d, np.int16)
-    spare = padded(4, max(width, _ROWS_IN_FLOAT32), zeroed=False)
+    spare = padded(5, staggered(max(width, _ROWS_IN_FLOAT32)), zeroed=False)
     thin = padded(width + TRIP_ROWS, dtype=np.int16)
     return np.empty(m, f32), np.empty(d), spare, thin[:width], thin[width:].view(np.int32)
 
@@ -33,6 +33,7 @@ def foresee(
     residual: Array,
     curvature: Array,
     paid: Array,
+    logistic: bool,
     X: Array,
     units: Array,
     offset: Array,
@@ -48,6 +49,8 @@ def foresee(
     change   = A·step
     forecast = (residual - curvature ∘ change) ∘ units - paid
     product  = forecast·X
+
+    If `logistic`, the residual follows the sigmoid, by Padé's quadratic approximation of exp.
     """
     grain, bias = round_weights(thin, step, offset, intercept, spare[0])
     product.fill(0)
@@ -55,23 +58,18 @@ def foresee(
         rows = slice(start, start + _ROWS_IN_FLOAT32)
         unit, now, bend, past = units[rows], residual[rows], curvature[rows], paid[rows]
         for i in range(len(unit)):
-            spare[1, i] = (now[i] - bend[i] * bias) * unit[i] - past[i]
-            spare[2, i] = -bend[i] * unit[i] * (unit[i] * grain)
-        spare[1, len(unit) : len(unit) + TRIP_ROWS].fill(0)
-        spare[2, len(unit) : len(unit) + TRIP_ROWS].fill(0)
-        round_trip(spare[3], spare, pairs, thin, X[rows])
-        unscale_scores(change[rows], spare[0], unit, grain, bias)
-        out = forecast[rows]
+            spare[0, i], spare[1, i] = unit[i] * grain, now[i] * unit[i] - past[i]
         for i in range(len(unit)):
-            out[i] = spare[1, i]
+            spare[2, i] = -bend[i] * unit[i]
+            spare[3, i] = (np.copysign(f32(0.5), now[i]) - now[i]) * f32(logistic)
+        for given in range(4):
+            spare[given, len(unit) : len(unit) + TRIP_ROWS].fill(0)
+        round_trip(spare[4], spare, pairs, thin, X[rows], bias, f32(logistic / 12))
+        moves, out = change[rows], forecast[rows]
+        for i in range(len(unit)):
+            moves[i], out[i] = spare[0, i], spare[1, i]
         for j in range(len(product)):
-            product[j] += spare[3, j]
-
-
-@step
-def unscale_scores(out: Array, whole: Array, units: Array, grain: float, bias: float) -> None:
-    for i in range(len(units)):
-        out[i] = whole[i] * units[i] * grain + bias
+            product[j] += spare[4, j]
 
 
 @step

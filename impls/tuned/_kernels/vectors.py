@@ -135,8 +135,9 @@ class Code:
             parts = [self._pick(*pair, list(range(lanes))) for pair in pairs]
         return parts
 
-    def fours(self, vector: Any) -> list[Any]:
-        return [self._pick(vector, vector, list(range(i, i + 4))) for i in range(0, LANES, 4)]
+    def split(self, vector: Any, lanes: int) -> list[Any]:
+        starts = range(0, LANES, lanes)
+        return [self._pick(vector, vector, list(range(i, i + lanes))) for i in starts]
 
     def totals(self, variables: list[Any]) -> Any:
         """The sum of the lanes of each of four variables, as a vector of four."""
@@ -156,21 +157,19 @@ class Code:
         return sums
 
     def fetcher(self, coming: Any) -> Callable[..., None]:
-        return self.fetch_from(*self.unpack(coming))
-
-    def fetch_from(self, start: Any, pace: Any) -> Callable[..., None]:
         """Writes the next fetches, from an address that moves on at a pace."""
+        start, pace = self.unpack(coming)
         address = cgutils.alloca_once_value(self.builder, start)
 
         def fetch(count: int = 1) -> None:
             for _ in range(count):
-                self.prefetch(now := self.builder.load(address))
+                now = self.builder.load(address)
+                self.prefetch(self.builder.inttoptr(now, cgutils.voidptr_t))
                 self.builder.store(self.builder.add(now, pace), address)
 
         return fetch
 
-    def prefetch(self, address: Any) -> None:
-        pointer = self.builder.inttoptr(address, cgutils.voidptr_t)
+    def prefetch(self, pointer: Any) -> None:
         hints = _INT(0), _INT(3), _INT(1)  # read, nearest cache, data
         self._call("llvm.prefetch.p0", ir.VoidType(), pointer, *hints)
 
@@ -203,8 +202,8 @@ class Matrix:
     def put(self, vector: Any, *at: Any) -> None:
         self.builder.store(vector, self._pointer(at, vector.type), align=2)
 
-    def address(self, *at: Any) -> Any:
-        return self.builder.ptrtoint(self._pointer(at, _INT), cgutils.intp_t)
+    def prefetch(self, *at: Any) -> None:
+        self.code.prefetch(self._pointer(at, ir.IntType(8)))
 
     def _pointer(self, at: tuple[Any, ...], pointee: Any) -> Any:
         indices = [self.code.index(value) for value in at]
@@ -228,4 +227,4 @@ def written_by(write: Any, *kinds: Any) -> Any:
 @intrinsic
 def prefetch(typing: Any, X: Any, row: Any, column: Any) -> Any:
     """Start X[row, column] on its way to the cache. It may lie past the end."""
-    return written_by(lambda code, X, *at: code.prefetch(X.address(*at)), X, types.intp, types.intp)
+    return written_by(lambda code, X, *at: X.prefetch(*at), X, types.intp, types.intp)

@@ -102,7 +102,7 @@ def _show_floor(
     size, at_floor, toward = 1.0 * dot(z, z), 1.0, 1.0  # ‖residual‖², and two polynomials
     evidence = 1 / size
     for _ in range(steps):
-        foresee(change, direction, zeros, stiff, zeros, *product)
+        foresee(change, direction, zeros, stiff, zeros, False, *product)
         for i in range(len(change)):
             change[i] = forecast[i] / units[i]
         unfold_offset(image, pull, change, offset, intercept)

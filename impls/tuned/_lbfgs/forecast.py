@@ -1,9 +1,9 @@
 """A step of one class with one read of the int16 copy, in place of two.
 
-A short step of length t changes the residuals by about -t·curvature ∘ change. That forecast, with
-what the ledger still owes, is multiplied in the same read that gives `change`. After the line
-search the ledger takes the multiple of it that fits best. What is left over waits for the next
-step if it is small, so meanwhile the gradient is that of slightly different residuals.
+The read that gives a row's change of score also forecasts its residual, were the step's length 1,
+and multiplies what the ledger would then owe. After the line search the ledger takes the multiple
+of that which fits best. What is left over waits for the next step if it is small, so meanwhile
+the gradient is that of slightly different residuals.
 """
 
 import math
@@ -21,7 +21,7 @@ from .rounded import RoundedDesign
 
 f32 = np.float32
 _NARROW = 80  # with fewer features, the sweeps over the rows cost what the second read would
-_LEFT_OVER = 0.05  # of the squares owed; with more, a fit takes more steps
+_LEFT_OVER = 0.02  # of the squares owed; with more, a fit takes more steps
 # Forecasts leave float32's errors in the ledger, which would show once the residuals have faded.
 _LEAST_MASS = 1 / 30  # of the rows' curvature at the first
 
@@ -42,7 +42,7 @@ class Forecast:
     def scores(self, point: Point, steps: Array, change: Array) -> None:
         """Like the design's."""
         rows = point.residual[0], point.curvature[0], self.design.ledger.paid[0]
-        foresee(change[0], steps[0], *rows, *self.design.parts, *self.room)
+        foresee(change[0], steps[0], *rows, True, *self.design.parts, *self.room)
 
     def pull_back(self, point: Point, classes: Array) -> tuple[Array, float]:
         """Like the design's; and the most that what is left over adds to the gap's square root."""

@@ -17,7 +17,7 @@ from .._kernels import kernel
 from .._kernels.casts import TOP
 from .._kernels.products import padded, times_transpose, whole_vectors
 from .._kernels.rounded_copy import integer_rows
-from .._kernels.rounded_scores import round_weights, unscale_scores
+from .._kernels.rounded_scores import round_weights
 from .._kernels.vectors import LANES
 from .design import PROBES, READ_COST, Design
 from .ledger import Ledger, pull_back, room_to_pull
@@ -95,4 +95,6 @@ def _scores(
         grains[k], biases[k] = round_weights(thin[k], weights[k], offset, intercept, spare[3])
     times_transpose(out, thin[: len(out)], zeros, X)
     for k in range(len(out)):
-        unscale_scores(out[k], out[k], units, grains[k], biases[k])
+        grain, bias, scores = grains[k], biases[k], out[k]
+        for i in range(len(units)):
+            scores[i] = scores[i] * units[i] * grain + bias
