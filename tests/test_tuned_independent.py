@@ -1,7 +1,5 @@
 """Two classes with independent features take shortcuts. A flaw in such data never fools them."""
 
-import math
-
 import numpy as np
 import pytest
 
@@ -56,13 +54,13 @@ def flawed_problem(seed):
 @pytest.fixture
 def floors(monkeypatch):
     """Whether each attempt to show a floor succeeded."""
-    shown, attempt = [], descent.gap_above_floor
+    shown, attempt = [], descent.show_floor
 
     def noting(*args):
-        shown.append((gap := attempt(*args)) < math.inf)
-        return gap
+        shown.append((floor := attempt(*args)) is not None)
+        return floor
 
-    monkeypatch.setattr(descent, "gap_above_floor", noting)
+    monkeypatch.setattr(descent, "show_floor", noting)
     return shown
 
 
@@ -72,7 +70,7 @@ def test_meets_the_target_despite_a_flat_direction(floors):
     assert min(floors.count(True), floors.count(False)) >= 5
 
 
-@pytest.mark.parametrize("seed", [1773, 2237, 2411, 4262, 5234, 5765, 5987, 6571, 6899])
+@pytest.mark.parametrize("seed", [1773, 2147, 2237, 2411, 4262, 5234, 5765, 5987, 6571, 6899, 7985])
 def test_rounding_never_stands_in_for_a_flat_directions_curvature(seed):
     assert_meets_target(flawed_problem(seed))
 

@@ -16,7 +16,7 @@ from ..logistic_goal import Goal
 from ..logistic_null import NullSpace
 from .blur import blur_of
 from .design import Design
-from .floor import gap_above_floor
+from .floor import Floor, show_floor
 from .forecast import Forecast
 from .gap import gap_bound
 from .hessian import HandOver, Hessians, Plan, first_diagonal
@@ -36,6 +36,7 @@ class Descent:
     def __init__(self, point: Point, goal: Goal, null: NullSpace) -> None:
         self.point, self.goal, self.memory = point, goal, Memory(*point.weights.shape)
         self.hessians: Hessians | None = None
+        self.floor: Floor | None = None
         self.null = null
         self.flat = False  # whether some direction has kept a floor from being shown
         self.all = np.arange(len(point.weights))
@@ -51,6 +52,7 @@ class Descent:
     def resume(self, design: Design) -> bool:
         """Go on with a finer copy of the same data, and all that has been learnt of it."""
         self.point.move_to(design.scores(self.point.weights))
+        self.floor = None  # which rounding may have raised
         return self.run(design, warm=not self.hessians)
 
     def _descend(self, design: Design, schedule: Schedule) -> bool:
@@ -93,14 +95,16 @@ class Descent:
         """On each class's gap for the design, and on the whole gap for X."""
         gap = gap_bound(design, self.point, self.memory, self.hessians, allowed)
         bound = float(gap.sum())
-        if rows := schedule.rows_for_floor(self.point, self.memory, estimate, bound, allowed):
-            gradient = self.memory.gradient
-            shown = gap_above_floor(design, self.point, gradient, self.null, rows, allowed)
-            bound, schedule.hopes_for_floor = min(bound, shown), shown < bound
-            self.flat = shown == math.inf
+        if not self.floor and (
+            sweep := schedule.sweep_for_floor(self.point, self.memory, estimate, bound, allowed)
+        ):
+            self.floor = show_floor(design, self.point, self.null, sweep, allowed)
+            self.flat, schedule.hopes_for_floor = not self.floor, bool(self.floor)
+        if self.floor:
+            bound = min(bound, self.floor.gap(self.point, self.memory.gradient))
         if bound <= allowed and self.goal.certain:
             most = _BLUR * self.goal.tol * self.point.objective()
-            blur = blur_of(design, self.point, self.memory, self.hessians, self.flat, most)
+            blur = blur_of(design, self.point, self.memory, self.hessians, self.floor, most)
             if not blur <= most and (self.hessians or not self.flat):
                 raise HandOver
             bound += blur if blur <= most else math.inf  # which calls for Hessians

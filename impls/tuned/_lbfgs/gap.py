@@ -12,7 +12,7 @@ from fitbench import Array
 from .._kernels import kernel, step
 from .._kernels.loops import dot
 from .design import Design
-from .hessian import SAMPLING, Hessians
+from .hessian import SAMPLING, Hessians, faded
 from .loss import Point
 from .memory import Memory
 from .schedule import WEAK
@@ -44,14 +44,14 @@ def _by_hessians(
     estimate: Array,
     allowed: float,
 ) -> Array:
-    faded, bound = hessians.faded(point), np.empty(len(gradient))
+    lost, bound = faded(hessians.sampled, point), np.empty(len(gradient))
     slack = SAMPLING * (1 + WEAK * (len(hessians.columns) < gradient.shape[1]))
-    if not _discount(bound, faded, slack, estimate, allowed):
+    if not _discount(bound, lost, slack, estimate, allowed):
         return bound * estimate  # which says how far off it is
     hessians.apply(newton := gradient.copy(), np.arange(len(gradient)))
     # It is trusted only if a Newton step would move no margin in the Hessian by much.
     near = np.empty(len(bound), np.intp)
-    facts = faded, design.columns.peaks, estimate, hessians.diagonal
+    facts = lost, design.columns.peaks, estimate, hessians.diagonal
     if len(near := near[: _by_newton(bound, near, gradient, newton, *facts, allowed)]):
         moves = design.scores(newton[near])
         hidden = min(max(allowed / _FAINTEST, _HIDDEN[0]), _HIDDEN[1])

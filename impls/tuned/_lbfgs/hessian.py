@@ -99,12 +99,6 @@ class Hessians:
         """Multiply the rows `classes` of `vectors` by their H⁻¹."""
         _solve(vectors, classes, self.diagonal, self.columns, self.U, *self._spare)
 
-    def faded(self, point: Point) -> Array:
-        """(k,): the largest factor by which a sampled row has lost curvature since; at least 1."""
-        out = np.empty(len(self.U))
-        _largest_ratios(out, self.sampled, point.curvature)
-        return out
-
     def leverage(self, design: Design, point: Point, plan: Plan) -> Array:
         """(k, m): curvature·aᵀH⁻¹a for each row a, from its scores along random directions."""
         out = point.curvature.copy()
@@ -125,6 +119,12 @@ class Hessians:
     @cached_property
     def _spare(self) -> tuple[Array, ...]:
         return tuple(np.zeros((2, self.U.shape[2]), self.U.dtype))
+
+
+def faded(curvature: Array, point: Point) -> Array:
+    """(k,): the largest factor by which a row has since lost this curvature; at least 1."""
+    _largest_ratios(out := np.empty(len(curvature)), curvature, point.curvature)
+    return out
 
 
 def inverse_diagonal(variance: Array, point: Point) -> Array:

@@ -11,7 +11,7 @@ from fitbench import Array
 
 from .._kernels.products import whole_vectors
 from .design import Design
-from .floor import can_show_floor, rows_for, steps_for
+from .floor import Sweep, can_show_floor, sweep_to_finish
 from .hessian import HandOver, Plan
 from .loss import Point
 from .memory import Memory
@@ -30,9 +30,10 @@ _GROWTH = 1.2  # of each next Hessian's rows, so that a hard problem ends up wit
 _MINOR = 0.01  # a class with under this share of the largest gap keeps its Hessian
 _FADING = 100  # the curvature that is yet to be lost, for each unit of the estimated gap
 _LEAST_LASTING = 0.4  # the share of it that is counted in any case
-_USUAL_FLATTEST = 0.7  # where features are independent; a strong signal makes it less
-_FAR_BYTES = 2**24  # more are unlikely to be in any cache
+_SLOWEST = 4.0
+_USUAL_FLATTEST = 0.8  # where features are independent; a strong signal makes it less
 _STEP_OVERHEAD, _PLAN_OVERHEAD, _CLASS_OVERHEAD = 2e6, 4e6, 4e6  # of Python's calls
+_FLOOR_OVERHEAD = 2e6
 
 
 class Schedule:
@@ -52,21 +53,22 @@ class Schedule:
         self.estimates: list[float] = []  # of the gap, at each step since
         self.hopes_for_floor = can_show_floor(design)
 
-    def rows_for_floor(
+    def sweep_for_floor(
         self, point: Point, memory: Memory, estimate: float, bound: float, allowed: float
-    ) -> int:
-        """The rows with which to show a floor now, or 0 where more steps would cost less."""
+    ) -> Sweep | None:
+        """With which to show a floor now, or None where more steps would cost less."""
         if not (self.hopes_for_floor and bound > allowed > estimate):
-            return 0
+            return None
         flattest = memory.flattest(self.design.columns.variance, point.mass[0])
-        if not (
-            rows := rows_for(self.design, estimate * max(1, _USUAL_FLATTEST / flattest), allowed)
+        slow = min(max(1, _USUAL_FLATTEST / flattest), _SLOWEST)
+        if not (sweep := sweep_to_finish(self.design, estimate, allowed, slow)):
+            return None
+        price = sweep.rows / self.design.shape[0]
+        if point.l2 and not self._pays(
+            price + _FLOOR_OVERHEAD / self.step_cost, 0, bound / allowed
         ):
-            return 0
-        price, fewest = self._floor_price(rows), rows_for(self.design, 0, allowed)
-        if price > 1 + self._floor_price(fewest):
-            return 0
-        return rows if not point.l2 or self._pays(price, 0, bound / allowed) else 0
+            return None
+        return sweep
 
     def due(
         self, point: Point, estimate: float, gap: Array, bound: float, allowed: float
@@ -135,13 +137,6 @@ class Schedule:
         if count > 0.9 * len(variance):
             return np.arange(len(variance))
         return np.sort(variance.argpartition(-count)[-count:])
-
-    def _floor_price(self, rows: int) -> float:
-        m, d = self.design.shape
-        reads = steps_for(rows, d) * rows / m
-        if self.design.matrix.nbytes > 2 * _FAR_BYTES > 2 * self.design.matrix[:rows].nbytes:
-            reads /= 3  # only the steps wait for memory
-        return (reads * (self.step_cost - _STEP_OVERHEAD) + _STEP_OVERHEAD) / self.step_cost
 
     def _cost(self, plan: Plan) -> float:
         """The sampling, the Gram matrices and their factors."""
