@@ -9,6 +9,7 @@ from fitbench import Array
 
 from . import kernel, step
 from .loops import add_multiple, dot
+from .vectors import prefetch
 
 _ROUNDING = 1e-13  # of the sizes of a score's terms
 _BLOCK = 128  # rows
@@ -102,6 +103,7 @@ def _test_all(
         for at, j in enumerate(involved):
             column, less = np.uintp(used[j]), shift[j]
             for i in range(len(block)):
+                prefetch(block, i + _BLOCK, column)
                 terms[at, i] = block[i, column] - less
         for k in range(len(relations)):
             if count[k] == _OBJECTIONS:

@@ -17,7 +17,7 @@ from .sampling import Sample, normals
 # The worst inflation that each kind of arithmetic can bear: ‖H⁻¹‖, for H with a diagonal of ones.
 _FLOAT32_GRAM, _FLOAT32_DATA, _FLOAT64_GRAM = 1e5, 1e7, 1e11
 _RANK_TOLERANCE = 1e-12
-_SUSPECT = 1e-3  # a feature's share of a flat direction, beside the largest
+_SUSPECT = 0.05, 1e-3  # a feature's share of a flat direction, beside the largest
 _RIGID = 1e150  # on U's diagonal, it holds a weight still
 
 
@@ -41,7 +41,7 @@ class Factoriser:
             sound = cholesky(out, sizes, 1 / _FLOAT32_GRAM)
             if _inflation(out, sizes, *self.probe) < _FLOAT32_GRAM and sound:
                 return True
-            if not self.null.grow(self._suspects(sizes)):
+            if not any(self.null.grow(suspects) for suspects in self._suspects(sizes)):
                 break
         if isinstance(self.gram, RoundedGram):  # whose data is no finer than its arithmetic
             return False
@@ -53,11 +53,11 @@ class Factoriser:
             return False
         return _inflation(out, sizes, *self.probe) < self.limit
 
-    def _suspects(self, sizes: Array) -> Array:
-        """The features in the flat direction that `_inflation` has found."""
+    def _suspects(self, sizes: Array) -> list[Array]:
+        """The features in the flat direction that `_inflation` has found: the plainest, then all."""
         count = len(self.features)
         shares = np.abs(self.probe[1][:count]) * np.sqrt(sizes[:count])
-        return self.features[~(shares < _SUSPECT * shares.max(initial=0))]
+        return [self.features[~(shares < least * shares.max(initial=0))] for least in _SUSPECT]
 
     def _stiffen(self, hessian: Array, sizes: Array) -> Array:
         """Along the null directions. `sizes` stand for its diagonal; returns the new ones."""

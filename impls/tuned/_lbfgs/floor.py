@@ -36,6 +36,8 @@ _SHARE = 0.8  # of the allowance; the rest is for blur.py
 # A Newton step moves no margin by over 0.8 if its row has 3.2 times the quadratic gap as its
 # curvature. With only such rows in H, the true gap is at most 1.5 times the quadratic one.
 _STIFF, _CURVED, _LARGEST = 3.2, 1.5, 0.03
+HIGHEST_FLOOR = 0.07  # that a sweep can show
+_BLOCK = 7  # times √d rows, which weighs a block's overhead against its overlap
 _FASTEST = 2.0  # pace
 _PATIENCE, _CHECKS = 3, 10  # times the rows expected; and in those rows
 _STALLED, _CRAWLING = 1e-3, 0.85  # shares of ‖z‖², that fall and that remain between two checks
@@ -53,24 +55,26 @@ class Sweep(NamedTuple):
     floor: float  # that one round shows; k rounds show a k-th of it
 
 
-def sweep_to_finish(design: Design, estimate: float, allowed: float, slow: float) -> Sweep | None:
-    """The quickest whose floor should be high enough, if any.
+def floor_needed(estimate: float, allowed: float) -> float:
+    return abs(estimate) / _quadratic(allowed)
+
+
+def sweep_for(design: Design, floor: float, slow: float, spare_rows: float) -> Sweep | None:
+    """One that should show this floor, with at most `spare_rows` more than the quickest takes.
 
     slow: by how much the flattest directions lag behind those of independent features.
     """
-    m, d = design.shape
-    height = math.ceil(d / 4 / TRIP_ROWS) * TRIP_ROWS
-
-    def at(pace: float) -> Sweep:
+    (m, d), pace, most = design.shape, min(2 * slow - 1, _FASTEST), math.inf
+    height = math.ceil(_BLOCK * math.sqrt(d) / TRIP_ROWS) * TRIP_ROWS
+    while True:
         lag = max((1 + pace) / 2, slow) * (1 + pace) / (2 * pace)
         rows = math.log(d / _GONE) * (d + height) * lag
-        return Sweep(height, pace, rows, (1 - _KEPT) ** 2 * (d + height) / (m * pace))
-
-    quickest = at(min(2 * slow - 1, _FASTEST))
-    rounds = math.ceil(quickest.rows / m)
-    lack = abs(estimate) / _quadratic(allowed) * rounds / quickest.floor
-    sweep = at(quickest.pace / lack) if lack > 1 else quickest
-    return sweep if sweep.rows <= rounds * m else None
+        if not rows <= (most := min(most, rows + spare_rows)):
+            return None
+        sweep = Sweep(height, pace, rows, (1 - _KEPT) ** 2 * (d + height) / (m * pace))
+        if (reach := sweep.floor / math.ceil(rows / m)) >= floor:
+            return sweep
+        pace *= 0.8 * reach / floor
 
 
 class Floor(NamedTuple):
@@ -114,7 +118,7 @@ def show_floor(
             return Floor(scales[0] * (math.ceil(done / m) / sweep.floor), stiff, most)
         suspects = (squares := z[1:] ** 2).argsort()[-_SUSPECTS:]
         if not null.grow(
-            suspects[squares[suspects] * d > 3 * fall]
+            suspects[squares[suspects] * d > fall]
         ):  # the others are still falling
             return None
 

@@ -11,7 +11,7 @@ from fitbench import Array
 
 from .._kernels.products import whole_vectors
 from .design import Design
-from .floor import Sweep, can_show_floor, sweep_to_finish
+from .floor import HIGHEST_FLOOR, Sweep, can_show_floor, floor_needed, sweep_for
 from .hessian import HandOver, Plan
 from .loss import Point
 from .memory import Memory
@@ -33,7 +33,7 @@ _LEAST_LASTING = 0.4  # the share of it that is counted in any case
 _SLOWEST = 4.0
 _USUAL_FLATTEST = 0.8  # where features are independent; a strong signal makes it less
 _STEP_OVERHEAD, _PLAN_OVERHEAD, _CLASS_OVERHEAD = 2e6, 4e6, 4e6  # of Python's calls
-_FLOOR_OVERHEAD = 2e6
+_FLOOR_OVERHEAD = 4e6
 
 
 class Schedule:
@@ -59,16 +59,15 @@ class Schedule:
         """With which to show a floor now, or None where more steps would cost less."""
         if not (self.hopes_for_floor and bound > allowed > estimate):
             return None
+        if (floor := floor_needed(estimate, allowed)) > HIGHEST_FLOOR:
+            return None
         flattest = memory.flattest(self.design.columns.variance, point.mass[0])
         slow = min(max(1, _USUAL_FLATTEST / flattest), _SLOWEST)
-        if not (sweep := sweep_to_finish(self.design, estimate, allowed, slow)):
+        step_rows = self.design.shape[0] * self.step_cost / (self.step_cost - _STEP_OVERHEAD)
+        if not (sweep := sweep_for(self.design, floor, slow, step_rows)):
             return None
-        price = sweep.rows / self.design.shape[0]
-        if point.l2 and not self._pays(
-            price + _FLOOR_OVERHEAD / self.step_cost, 0, bound / allowed
-        ):
-            return None
-        return sweep
+        price = sweep.rows / step_rows + _FLOOR_OVERHEAD / self.step_cost
+        return sweep if not point.l2 or self._pays(price, 0, bound / allowed) else None
 
     def due(
         self, point: Point, estimate: float, gap: Array, bound: float, allowed: float
