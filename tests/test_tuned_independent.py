@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 
 from fitbench.impls.tuned._kernels.vectors import MULTIPLIES_PAIRS
-from fitbench.impls.tuned._lbfgs import descent
+from fitbench.impls.tuned._lbfgs import proof
+from fitbench.impls.tuned._lbfgs.copies import fastest_copy
+from fitbench.impls.tuned._lbfgs.descent import Descent
 from fitbench.impls.tuned._lbfgs.hessian import Hessians
 from fitbench.impls.tuned._lbfgs.rounded import RoundedDesign
-from fitbench.impls.tuned._lbfgs.survey import looks_independent
+from fitbench.impls.tuned.logistic import tuned_logistic
+from fitbench.impls.tuned.logistic_goal import Goal
 from test_tuned_dependent import one_hot, repeated
-from test_tuned_logistic import assert_meets_target, labelled, problem_of
+from test_tuned_logistic import assert_meets_target, labelled, problem_of, reference
 
 pytestmark = pytest.mark.skipif(not MULTIPLIES_PAIRS, reason="int16 products need AVX2")
 
@@ -54,13 +57,13 @@ def flawed_problem(seed):
 @pytest.fixture
 def floors(monkeypatch):
     """Whether each attempt to show a floor succeeded."""
-    shown, attempt = [], descent.show_floor
+    shown, attempt = [], proof.show_floor
 
     def noting(*args):
         shown.append((floor := attempt(*args)) is not None)
         return floor
 
-    monkeypatch.setattr(descent, "show_floor", noting)
+    monkeypatch.setattr(proof, "show_floor", noting)
     return shown
 
 
@@ -116,6 +119,56 @@ def test_most_steps_read_the_copy_once(monkeypatch):
 
 @pytest.mark.parametrize("features", [20, 100, 1000])
 def test_independent_features_are_told_from_correlated_ones(features):
+    def look_independent(X):
+        X = X * np.geomspace(1, 100, features) + 7
+        return fastest_copy(X, 1, Goal(1, True, 1e-6)).columns.look_independent
+
     X = np.random.default_rng(3).standard_normal((500, features))
-    assert looks_independent(X + 7, np.full(features, 7))
-    assert not looks_independent(X + np.roll(X, 1, axis=1) + np.roll(X, 2, axis=1), 0)
+    assert look_independent(X)
+    assert not look_independent(X + np.roll(X, 1, axis=1) + np.roll(X, 2, axis=1))
+
+
+def test_unlike_variances_cost_no_hessian(monkeypatch):
+    monkeypatch.setattr(Hessians, "of", lambda *_: pytest.fail("a Hessian was built"))
+    X, y = labelled(np.random.default_rng(4), 4000, 100, signal=0.5)
+    assert_meets_target(problem_of(X * np.geomspace(0.3, 2, 100), y))
+
+
+def test_the_dual_bound_is_never_under_the_gap(monkeypatch):
+    bounds, dual_gap = [], proof.dual_gap
+
+    def noting(design, point, *rest):
+        layer = Goal.layer(point.weights.copy(), design.columns.centre)
+        bounds.append((layer, dual_gap(design, point, *rest)))
+        return bounds[-1][1]
+
+    monkeypatch.setattr(proof, "dual_gap", noting)
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        X, y = labelled(random, 9000, random.integers(200, 400), signal=random.uniform(0.2, 0.6))
+        problem = problem_of(X, y, l2=10 ** random.uniform(-1, 0), intercept=seed % 3 > 0)
+        before, best = len(bounds), reference(problem).objective
+        assert_meets_target(problem)
+        for layer, bound in bounds[before:]:
+            assert (problem.objective(problem.pack(*layer)) - best) * len(X) <= bound
+    assert len(bounds) >= 4
+
+
+@pytest.mark.parametrize("shape", [(2000, 20), (1500, 300), (30_000, 100)])
+@pytest.mark.parametrize("flatness", [1, 0.7, 0.5])
+def test_a_floor_lies_under_the_hessian(monkeypatch, shape, flatness):
+    shown, show_floor = [], proof.show_floor
+    monkeypatch.setattr(proof, "show_floor", lambda *a: shown.append(show_floor(*a)) or shown[-1])
+    X, y = labelled(np.random.default_rng(5), *shape, signal=0.3)
+    X[:, 2] = flatness * X[:, 2] + (1 - flatness**2) ** 0.5 * X[:, 9]
+    tuned_logistic(problem_of(X, y, l2=0))
+    (floor,) = shown
+    A = np.column_stack([np.ones(len(X)), X - X.mean(axis=0)]) * np.sqrt(floor.inverse)
+    assert np.linalg.eigvalsh(A.T * floor.curvature @ A)[0] >= 1
+
+
+def test_a_weak_penalty_keeps_the_int16_copy(monkeypatch):
+    monkeypatch.setattr(Descent, "resume", lambda *_: pytest.fail("it went on in float32"))
+    X, y = labelled(np.random.default_rng(6), 6000, 300, signal=0.3)
+    for l2 in 1e-1, 1e-2, 1e-3:
+        assert_meets_target(problem_of(X, y, l2))

@@ -92,7 +92,8 @@ def relations_in(sample: Array, unexplained: float) -> tuple[Array, Array]:
     n = sample.shape[1]
     if not (factor := factorise_independent(blas.dsyrk(1, sample, trans=1), unexplained)):
         return np.arange(n), np.eye(n)
-    explained = np.delete(np.arange(n), factor.kept)
+    (is_explained := np.ones(n, bool))[factor.kept] = False
+    explained = is_explained.nonzero()[0]
     null = 1.0 * (explained[:, None] == np.arange(n))
     if len(null):
         unit = sample / factor.lengths

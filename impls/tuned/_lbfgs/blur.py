@@ -8,8 +8,8 @@ with a variance of at most unit² / 4, so on average these add at most
 where no row's leverage exceeds 1, and their sum does not exceed 1 + d. The penalty limits the
 trace. So do Hessians; and until there are any, so do the steps taken, as an error in the gradient
 can have moved the weights no further than L-BFGS has yet reached. What has not been followed is
-still in the gradient, where gap.py counts it; unless the error happens to cancel it, so one
-direction counts in full, as flat as the penalty or a floor allows.
+still in the gradient, where gap.py counts it; unless the error happens to cancel it, so the
+flattest direction that there may be adds an `unseen` part to the trace.
 """
 
 import numpy as np
@@ -19,14 +19,12 @@ from fitbench import Array
 from .._kernels import kernel
 from .._kernels.loops import dot, of_rank, rank
 from .design import PROBES, Design
-from .floor import Floor
 from .hessian import SAMPLING, Hessians, faded
 from .loss import Point
 from .memory import Memory
 from .rounded import RoundedDesign
 
 f32 = np.float32
-_UNLUCKY = 8  # errors along one direction do not average out, and can be so many times the mean
 
 
 def blur_of(
@@ -34,7 +32,7 @@ def blur_of(
     point: Point,
     memory: Memory,
     hessians: Hessians | None,
-    floor: Floor | None,
+    unseen: float,
     most: float,
 ) -> float:
     """Over all classes. Hessians are asked for the trace only if the answer is near `most`."""
@@ -44,9 +42,7 @@ def blur_of(
     _sum_rows(sums, design.units, point.signs, point.scores, point.curvature, point.weights)
     variance += design.ledger.doubt
     d, flattest = design.shape[1], 1 / point.l2
-    flattest = min(flattest, floor.inverse[1:].max()) if floor else flattest
-    reached = d * memory.reach + (_UNLUCKY * flattest if flattest < np.inf else 0)
-    trace = np.fmin(d * flattest, np.inf if hessians else reached)
+    trace = np.fmin(d * flattest, np.inf if hessians else d * memory.reach + unseen)
     if hessians and not (variance * trace).sum() / 2 <= most / 2:
         trace = np.fmin(trace, SAMPLING * faded(hessians.sampled, point) * _trace(hessians, point))
     return float((variance * trace / 2 + by_scores).sum())

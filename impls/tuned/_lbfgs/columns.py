@@ -27,7 +27,7 @@ def describe(
     if not goal.l2 and len(held := facts[3].nonzero()[0]):  # squares may have underflowed
         facts[3, held] *= (X[:, held] == shift[held]).all(axis=0)
     null = NullSpace(X, goal.intercept)
-    columns = Columns(goal.intercept, shift, facts[0], facts[1], facts[2], facts[3], peaks, null)
+    columns = Columns(goal.intercept, shift, facts[0], facts[1], facts[2], facts[3], peaks, null, X)
     if not outlying:
         return columns, _NO_ROWS
     _mark_beyond(found := np.empty(len(X), bool), X, shift, facts[4])

@@ -14,20 +14,17 @@ from fitbench import Array
 
 from ..logistic_goal import Goal
 from ..logistic_null import NullSpace
-from .blur import blur_of
 from .design import Design
-from .floor import Floor, show_floor
 from .forecast import Forecast
-from .gap import gap_bound
 from .hessian import HandOver, Hessians, Plan, first_diagonal
 from .loss import Point
 from .memory import Memory
+from .proof import Proof
 from .schedule import BOUND_SLACK, Schedule
 from .search import line_search
 
 _MAX_STEPS = 5000
 _RESTING = 0.5  # the share of the allowance that resting classes may take
-_BLUR = 0.4  # the share of the tolerance that rounding X may take
 
 
 class Descent:
@@ -36,9 +33,7 @@ class Descent:
     def __init__(self, point: Point, goal: Goal, null: NullSpace) -> None:
         self.point, self.goal, self.memory = point, goal, Memory(*point.weights.shape)
         self.hessians: Hessians | None = None
-        self.floor: Floor | None = None
         self.null = null
-        self.flat = False  # whether some direction has kept a floor from being shown
         self.all = np.arange(len(point.weights))
 
     def run(self, design: Design, warm: bool, other: float = 0) -> bool:
@@ -52,7 +47,6 @@ class Descent:
     def resume(self, design: Design) -> bool:
         """Go on with a finer copy of the same data, and all that has been learnt of it."""
         self.point.move_to(design.scores(self.point.weights))
-        self.floor = None  # which rounding may have raised
         return self.run(design, warm=not self.hessians)
 
     def _descend(self, design: Design, schedule: Schedule) -> bool:
@@ -64,7 +58,7 @@ class Descent:
         memory.start(point, pull)
         diagonal, change = first_diagonal(design, point), np.empty_like(point.scores)
         allowed, slack = goal.allowance(point.objective()), BOUND_SLACK if goal.certain else 1
-        near = 100 * allowed
+        near, proof = 100 * allowed, Proof(point, memory, goal, self.null, schedule)
         for step in range(_MAX_STEPS):
             estimate = memory.steer(changed, self.hessians or diagonal, point.mass)
             if not math.isfinite(estimate):
@@ -73,7 +67,7 @@ class Descent:
             if estimate <= near or (not goal.l2 and estimate < 1):  # the rows may be separated
                 near = allowed = goal.allowance(point.objective())
             if estimate <= allowed and (goal.certain or step < 2):
-                gap, bound = self._bounds(design, schedule, estimate, allowed)
+                gap, bound = proof.bounds(self.hessians, estimate, allowed)
             else:
                 gap, bound = slack * memory.estimates, slack * estimate
 
@@ -88,27 +82,6 @@ class Descent:
                 changed = _unfinished(gap, allowed) if len(gap) > 1 else changed
                 unpaid = self._step(design, forecast, changed, change[: len(changed)])
         return False
-
-    def _bounds(
-        self, design: Design, schedule: Schedule, estimate: float, allowed: float
-    ) -> tuple[Array, float]:
-        """On each class's gap for the design, and on the whole gap for X."""
-        gap = gap_bound(design, self.point, self.memory, self.hessians, allowed)
-        bound = float(gap.sum())
-        if not self.floor and (
-            sweep := schedule.sweep_for_floor(self.point, self.memory, estimate, bound, allowed)
-        ):
-            self.floor = show_floor(design, self.point, self.null, sweep, allowed)
-            self.flat, schedule.hopes_for_floor = not self.floor, bool(self.floor)
-        if self.floor:
-            bound = min(bound, self.floor.gap(self.point, self.memory.gradient))
-        if bound <= allowed and self.goal.certain:
-            most = _BLUR * self.goal.tol * self.point.objective()
-            blur = blur_of(design, self.point, self.memory, self.hessians, self.floor, most)
-            if not blur <= most and (self.hessians or not self.flat):
-                raise HandOver
-            bound += blur if blur <= most else math.inf  # which calls for Hessians
-        return gap, bound
 
     def _step(
         self, design: Design, forecast: Forecast | None, classes: Array, change: Array

@@ -21,6 +21,8 @@ from ..logistic_null import NullSpace
 READ_COST = 5  # of streaming one dense item from the cache
 SPARSE_COST = 40  # of one stored item of a sparse matrix, for one output
 PROBES = 4  # random directions in an estimate of leverage
+_PAIRED_ROWS = 32
+_UNEVEN = 1.3  # the mean square of C's eigenvalues, over their mean's square
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,20 @@ class Columns:
     hold: Array  # (d,): a further penalty, for constant columns alone, whose weights are zero
     peaks: Array  # (1 + d,): no value in that column of A is larger
     null: NullSpace
+    X: Array
+
+    @cached_property
+    def look_independent(self) -> bool:
+        """Whether their correlation C is near the identity, by a few rows.
+
+        The mean square of two rows' dot product is trace(C²), which is then trace(C)² / d.
+        """
+        rows = self.X[:: 1 + len(self.X) // _PAIRED_ROWS] - self.centre
+        rows /= np.sqrt(np.where(self.variance > 0, self.variance, 1))
+        products, count = rows @ rows.T, len(rows)
+        own = products.diagonal()
+        squares = (np.vdot(products, products) - own @ own) / (count * (count - 1))
+        return bool(rows.shape[1] * squares < _UNEVEN * (own.sum() / count) ** 2)
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ class Factoriser:
         return _inflation(out, sizes, *self.probe) < self.limit
 
     def _suspects(self, sizes: Array) -> list[Array]:
-        """The features in the flat direction that `_inflation` has found: the plainest, then all."""
+        """The features in the flat direction that `_inflation` has found: the chief, then all."""
         count = len(self.features)
         shares = np.abs(self.probe[1][:count]) * np.sqrt(sizes[:count])
         return [self.features[~(shares < least * shares.max(initial=0))] for least in _SUSPECT]

@@ -33,7 +33,7 @@ def gap_bound(
     if hessians:
         by_hessians = _by_hessians(design, point, gradient, hessians, memory.estimates, allowed)
         gap = np.fmin(gap, by_hessians)
-    return _by_penalty(design, point, gradient, gap, allowed) if point.l2 else gap.copy()
+    return by_penalty(design, point, gradient, gap, allowed) if point.l2 else gap.copy()
 
 
 def _by_hessians(
@@ -107,7 +107,7 @@ def _distrust(
         bound[k] *= 1 if steady else hidden
 
 
-def _by_penalty(
+def by_penalty(
     design: Design, point: Point, gradient: Array, known: Array, allowed: float
 ) -> Array:
     """The intercept has no penalty. Eliminating it moves the slopes by its own, times the rows'

@@ -23,7 +23,6 @@ from .floats import DoubleDesign
 from .loss import Point
 from .rounded import RoundedDesign
 from .sampling import evenly
-from .survey import looks_independent
 from .swap import Swap
 from .wide import RowSpace
 
@@ -36,7 +35,7 @@ _CERTAIN = 20  # a margin at which a row's loss is nothing
 def fit(X: Array, signs: Array, goal: Goal, refit: Fit) -> Layer:
     """`refit` takes the problems that this one is turned into."""
     design, wide = fastest_copy(X, len(signs), goal), X.shape[1] > len(X)
-    guess = _fit_to_sample(design, signs, goal) if _needs_head_start(X, design, signs) else None
+    guess = _fit_to_sample(design, signs, goal) if _needs_head_start(design, signs) else None
     descent, arrived = _descend(design, signs, goal, guess, RowSpace.cost(*X.shape) if wide else 0)
     if not arrived and (layer := _fit_with_swap(X, design, descent, goal)):
         return layer
@@ -124,11 +123,9 @@ def _descend(
     return descent, descent.run(design, warm=False, other=other)
 
 
-def _needs_head_start(X: Array, design: Design, signs: Array) -> bool:
+def _needs_head_start(design: Design, signs: Array) -> bool:
     """With two classes and independent features, a step on all rows gains more than a sample."""
-    return _is_large(design, signs) and not (
-        len(signs) == 1 and looks_independent(X, design.columns.centre)
-    )
+    return _is_large(design, signs) and not (len(signs) == 1 and design.columns.look_independent)
 
 
 def _is_large(design: Design, signs: Array) -> bool:

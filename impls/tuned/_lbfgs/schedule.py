@@ -11,8 +11,8 @@ from fitbench import Array
 
 from .._kernels.products import whole_vectors
 from .design import Design
-from .floor import HIGHEST_FLOOR, Sweep, can_show_floor, floor_needed, sweep_for
 from .hessian import HandOver, Plan
+from .kaczmarz import Sweep, can_sweep, plan_sweep
 from .loss import Point
 from .memory import Memory
 
@@ -30,10 +30,11 @@ _GROWTH = 1.2  # of each next Hessian's rows, so that a hard problem ends up wit
 _MINOR = 0.01  # a class with under this share of the largest gap keeps its Hessian
 _FADING = 100  # the curvature that is yet to be lost, for each unit of the estimated gap
 _LEAST_LASTING = 0.4  # the share of it that is counted in any case
-_SLOWEST = 4.0
+_SLOWEST = 4.0  # the lag that a sweep is expected to have, at most
+_LIGHTEST = 0.35  # no sweep weighs less, for each factor of e
 _USUAL_FLATTEST = 0.8  # where features are independent; a strong signal makes it less
 _STEP_OVERHEAD, _PLAN_OVERHEAD, _CLASS_OVERHEAD = 2e6, 4e6, 4e6  # of Python's calls
-_FLOOR_OVERHEAD = 4e6
+_SWEEP_OVERHEAD = 4e6
 
 
 class Schedule:
@@ -51,23 +52,24 @@ class Schedule:
         self.price = other / self.step_cost
         self.built, self.features = 0, -1  # how many Hessians, and of how many features the last
         self.estimates: list[float] = []  # of the gap, at each step since
-        self.hopes_for_floor = can_show_floor(design)
+        self.may_sweep = can_sweep(design)
 
-    def sweep_for_floor(
-        self, point: Point, memory: Memory, estimate: float, bound: float, allowed: float
+    def sweep(
+        self, point: Point, memory: Memory, shrinkage: float, heaviest: float, excess: float
     ) -> Sweep | None:
-        """With which to show a floor now, or None where more steps would cost less."""
-        if not (self.hopes_for_floor and bound > allowed > estimate):
+        """One that meets these needs; None where steps would take away `excess` for less."""
+        overhead = _SWEEP_OVERHEAD / self.step_cost
+        if not heaviest > _LIGHTEST * math.log(shrinkage):
             return None
-        if (floor := floor_needed(estimate, allowed)) > HIGHEST_FLOOR:
+        if point.l2 and not self._pays(overhead, 0, excess):
             return None
         flattest = memory.flattest(self.design.columns.variance, point.mass[0])
         slow = min(max(1, _USUAL_FLATTEST / flattest), _SLOWEST)
         step_rows = self.design.shape[0] * self.step_cost / (self.step_cost - _STEP_OVERHEAD)
-        if not (sweep := sweep_for(self.design, floor, slow, step_rows)):
+        if not (sweep := plan_sweep(self.design, shrinkage, heaviest, slow, step_rows)):
             return None
-        price = sweep.rows / step_rows + _FLOOR_OVERHEAD / self.step_cost
-        return sweep if not point.l2 or self._pays(price, 0, bound / allowed) else None
+        price = sweep.rows / step_rows + overhead
+        return sweep if not point.l2 or self._pays(price, 0, excess) else None
 
     def due(
         self, point: Point, estimate: float, gap: Array, bound: float, allowed: float
@@ -78,7 +80,7 @@ class Schedule:
         arrived = BOUND_SLACK * estimate <= allowed
         after, excess = _AFTER_PROOF if arrived else _STEPS_AFTER, math.inf
         lacks_proof = arrived and not self.built
-        if allowed > 0 and self.hopes_for_floor:  # which is never far off
+        if allowed > 0 and self.may_sweep:  # so a proof is never far off
             excess = BOUND_SLACK * max(estimate / allowed, 1)
         elif allowed > 0 and (point.l2 or not lacks_proof):
             excess = max(bound, BOUND_SLACK * estimate) / allowed
@@ -91,7 +93,7 @@ class Schedule:
             raise HandOver
         plan = self._plan(point, estimate, gap, lacks_proof)
         self.price = self._cost(plan) / self.step_cost + bool(self.built)
-        if self.hopes_for_floor and after == _STEPS_AFTER and excess < math.inf:
+        if self.may_sweep and after == _STEPS_AFTER and excess < math.inf:
             # A sample's errors can slow the steps more than a few correlated features do.
             after = math.log(excess, max(plan.rows / (1 + len(plan.features)), 2))
         if not self._pays(self.price, after, excess):
@@ -99,7 +101,7 @@ class Schedule:
         if self.built == _MAX_HESSIANS[self.design.dtype.itemsize]:
             raise HandOver
         self.built, self.features = self.built + 1, len(plan.features)
-        self.price, self.estimates, self.hopes_for_floor = self.price / 2, [], False
+        self.price, self.estimates, self.may_sweep = self.price / 2, [], False
         return plan
 
     def _pays(self, price: float, after: float, excess: float) -> bool:
@@ -109,7 +111,7 @@ class Schedule:
             return self.warm and not self.built and price < 4
         if steps < price * _PATIENCE and after != _AFTER_PROOF:
             return False
-        span = max(min(steps, 2) if self.hopes_for_floor else 1, steps // 2)  # one step may stall
+        span = max(min(steps, 3) if self.may_sweep else 1, steps // 2)  # a step or two may stall
         earlier, now = self.estimates[-1 - span], self.estimates[-1]
         if not earlier > now > 0:
             return True

@@ -9,8 +9,7 @@ from fitbench import Array
 from .._kernels import kernel
 from .._kernels.loops import of_rank, rank
 
-_ROWS, _PAIRED_ROWS = 16, 32
-_UNEVEN = 1.3  # the mean square of C's eigenvalues, over their mean's square
+_ROWS = 16
 _FLATTEST = 1 / 30  # a guess at the least curvature, beside a column's sum of squares
 
 
@@ -31,18 +30,6 @@ def survey(X: Array, shift: Array, l2: float, intercept: bool) -> Survey:
     sums = np.zeros((3, len(shift)))
     density, peak, trace = _survey(X, shift, float(l2), bool(intercept), sums)
     return Survey(density, peak, trace, sums[0])
-
-
-def looks_independent(X: Array, centre: Array) -> bool:
-    """Whether the covariance C of the features is near a multiple of the identity.
-
-    The mean square of two rows' dot product is trace(C²), which is then trace(C)² / d.
-    """
-    rows = X[:: 1 + len(X) // _PAIRED_ROWS] - centre
-    products, count = rows @ rows.T, len(rows)
-    own = products.diagonal()
-    squares = (np.vdot(products, products) - own @ own) / (count * (count - 1))
-    return bool(X.shape[1] * squares < _UNEVEN * (own.sum() / count) ** 2)
 
 
 @kernel
