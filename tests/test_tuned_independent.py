@@ -78,6 +78,10 @@ def test_rounding_never_stands_in_for_a_flat_directions_curvature(seed):
     assert_meets_target(flawed_problem(seed))
 
 
+def test_a_lesser_value_of_a_rare_feature_never_stands_for_many_rows():
+    assert_meets_target(flawed_problem(1868))
+
+
 @pytest.mark.parametrize("shape", [(2000, 20), (3000, 150), (2400, 400)])
 def test_without_a_penalty_a_floor_replaces_the_hessian(floors, monkeypatch, shape):
     monkeypatch.setattr(Hessians, "of", lambda *_: pytest.fail("a Hessian was built"))

@@ -25,6 +25,7 @@ from .memory import Memory
 from .rounded import RoundedDesign
 
 f32 = np.float32
+_USUAL_MISS = 0.5  # the mean square of its limit
 
 
 def blur_of(
@@ -46,6 +47,13 @@ def blur_of(
     if hessians and not (variance * trace).sum() / 2 <= most / 2:
         trace = np.fmin(trace, SAMPLING * faded(hessians.sampled, point) * _trace(hessians, point))
     return float((variance * trace / 2 + by_scores).sum())
+
+
+def unseen_blur(design: Design, unseen: float) -> float:
+    """About what that part adds, whatever the point."""
+    if not isinstance(design, RoundedDesign):
+        return 0.0
+    return _USUAL_MISS * float(design.units @ design.units) / 4 * unseen / 2
 
 
 def _trace(hessians: Hessians, point: Point) -> Array:

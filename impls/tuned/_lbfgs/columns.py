@@ -11,6 +11,9 @@ from .design import Columns
 
 _OUTLYING_SHARE = 1 / 16  # of a column's sum of squares
 _OUTLYING_SIZE = 300  # times its usual size: many such values can share that sum
+_RARE_SHARE = (
+    2**-12
+)  # likewise in a rare feature, whose lesser values count once the large are fitted
 _NO_ROWS = np.zeros(0, np.intp)
 
 
@@ -55,6 +58,8 @@ def _describe(
         facts[2, j] = np.maximum(squares[j] / rows - offset**2, 0)
         facts[3, j] = 0 if squares[j] else hold
         limit = min(squares[j] * _OUTLYING_SHARE, (_OUTLYING_SIZE * usual[j]) ** 2)
+        if usual[j] == np.inf and highest[j] > limit:
+            limit = squares[j] * _RARE_SHARE
         facts[4, j] = limit = max(limit, 100 * l2)
         peaks[1 + j] = np.sqrt(highest[j]) + abs(offset)
         outlying |= min(highest[j], squares[j]) > limit

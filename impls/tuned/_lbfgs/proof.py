@@ -6,7 +6,7 @@ from fitbench import Array
 
 from ..logistic_goal import Goal
 from ..logistic_null import NullSpace
-from .blur import blur_of
+from .blur import blur_of, unseen_blur
 from .dual import dual_gap, dual_needs
 from .floor import Floor, floor_needs, show_floor
 from .gap import gap_bound
@@ -32,7 +32,7 @@ class Proof:
         self.schedule, self.design = schedule, schedule.design
         self.floor: Floor | None = None
         self.flat = False  # whether some direction has kept a floor from being shown
-        self.needs_floor = False  # or Hessians, as the penalty has proved too weak
+        self.needs_floor = False  # or Hessians, as the penalty is too weak
 
     def bounds(
         self, hessians: Hessians | None, estimate: float, allowed: float
@@ -40,6 +40,8 @@ class Proof:
         """On each class's gap for the design, and on the whole gap for X."""
         point, memory = self.point, self.memory
         gap = gap_bound(self.design, point, memory, hessians, allowed)
+        if self.schedule.may_sweep and point.l2 and not (self.needs_floor or self.floor):
+            self.needs_floor = unseen_blur(self.design, self._unseen()) > _BLUR * allowed
         bound = math.inf if self.needs_floor and not hessians else float(gap.sum())
         if self.schedule.may_sweep and bound > allowed > estimate > 0 and not self.floor:
             if point.l2 and bound < _DUAL_EXCESS * allowed:
