@@ -1,6 +1,6 @@
 """`tuned` beside its rivals, on data that no suite can describe.
 
-python benchmarks/other_data.py dependent | nearly-dependent | untuned | least-squares
+python benchmarks/other_data.py dependent | nearly-dependent | untuned | varied | least-squares
 """
 
 import sys
@@ -13,6 +13,7 @@ sys.path.remove(str(Path(__file__).resolve().parent))
 
 import numpy as np
 from sklearn import datasets
+from sklearn.preprocessing import PolynomialFeatures, normalize
 
 import fitbench
 from fitbench import Array
@@ -58,19 +59,36 @@ def nearly_dependent() -> Iterator[Case]:
         yield name, X.round(4), y, [0]
 
 
+def drawn(random: np.random.Generator, X: Array, classes: int) -> Array:
+    scores = (X - X.mean(axis=0)) @ random.normal(size=(X.shape[1], classes))
+    return np.asarray((2 * scores / scores.std() + random.gumbel(size=scores.shape)).argmax(axis=1))
+
+
 def untuned() -> Iterator[Case]:
     random = np.random.default_rng(0)
+    traits = random.normal(size=(12_000, 3)) @ random.normal(size=(3, 70)) / 2
+    X = (3 + traits + random.normal(size=traits.shape)).round().clip(1, 5)
+    yield "Answers from 1 to 5, with three traits behind them", X, drawn(random, X, 2), [1]
+    topics = random.dirichlet(np.full(8, 0.5), 6000) @ random.dirichlet(np.full(300, 0.5), 8)
+    X = np.log1p(random.poisson(400 * topics))
+    yield "Logarithms of word counts, 4 classes", X, drawn(random, X, 4), [1]
+    X, y = datasets.make_moons(20_000, noise=0.3, random_state=0)
+    X = np.cos(X @ random.normal(0, 2, (2, 120)) + random.uniform(0, 2 * np.pi, 120))
+    yield "Random Fourier features of make_moons", X, y, [1]
+    X, y = datasets.make_friedman1(10_000, noise=2, random_state=0)
+    X = PolynomialFeatures(include_bias=False).fit_transform(X)
+    yield "make_friedman1 over its median, with all products", X, 1 * (y > np.median(y)), [1]
+    axes = np.linalg.qr(random.normal(size=(384, 384)))[0] / np.arange(1, 385)[:, None] ** 0.3
+    X = normalize(random.normal(0.3, 1, (15_000, 384)) @ axes)
+    yield "Embeddings of unit length", X, drawn(random, X, 2), [1]
 
-    def drawn(X: Array, classes: int) -> Array:
-        scores = (X - X.mean(axis=0)) @ random.normal(size=(X.shape[1], classes))
-        return np.asarray(
-            (2 * scores / scores.std() + random.gumbel(size=scores.shape)).argmax(axis=1)
-        )
 
+def varied() -> Iterator[Case]:
+    random = np.random.default_rng(0)
     X, y = datasets.make_hastie_10_2(n_samples=12_000, random_state=0)
     yield "make_hastie_10_2 and its squares", np.hstack([X, X**2]), y, [1]
     X = random.dirichlet(np.full(120, 0.3), size=9000) * 100
-    yield "Percentages that add up to 100, 3 classes", X, drawn(X, 3), [1]
+    yield "Percentages that add up to 100, 3 classes", X, drawn(random, X, 3), [1]
     X, y = datasets.make_gaussian_quantiles(n_samples=15_000, n_features=8, random_state=0)
     yield (
         "A ReLU layer of make_gaussian_quantiles",
@@ -79,9 +97,9 @@ def untuned() -> Iterator[Case]:
         [1],
     )
     X = random.integers(3, size=(8000, 500)).astype(float)
-    yield "Genotypes of 0, 1 and 2", X, drawn(X, 2), [1]
+    yield "Genotypes of 0, 1 and 2", X, drawn(random, X, 2), [1]
     X = np.lib.stride_tricks.sliding_window_view(random.standard_t(4, 30_089), 90).copy()
-    yield "Lags of a heavy-tailed series", X, drawn(X, 2), [1]
+    yield "Lags of a heavy-tailed series", X, drawn(random, X, 2), [1]
 
 
 def least_squares() -> Iterator[Case]:
@@ -99,6 +117,7 @@ def main() -> None:
         "dependent": (dependent, "logistic", FLOAT32),
         "nearly-dependent": (nearly_dependent, "logistic", FLOAT32 + OTHERS),
         "untuned": (untuned, "logistic", FLOAT32 + OTHERS),  # where float32 may fall short
+        "varied": (varied, "logistic", FLOAT32 + OTHERS),
         "least-squares": (least_squares, "linear", RIDGES),
     }[sys.argv[1]]
     for name, X, y, l2 in cases():

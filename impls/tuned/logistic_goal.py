@@ -57,7 +57,7 @@ def base_rates(signs: Array, features: int, intercept: bool) -> Array:
     """The best weights that ignore the features."""
     weights = np.zeros((len(signs), 1 + features))
     if intercept:
-        rows, lead = signs.shape[1], signs.sum(axis=1).astype(np.float64)
+        rows, leads = signs.shape[1], signs.sum(axis=1).tolist()
         # A class with no rows has its optimum at infinity; this is as good to 1e-12.
-        weights[:, 0] = np.log((rows + lead + 1e-12) / (rows - lead + 1e-12))
+        weights[:, 0] = [math.log((rows + lead + 1e-12) / (rows - lead + 1e-12)) for lead in leads]
     return weights

@@ -39,14 +39,13 @@ def blur_of(
     """Over all classes. Hessians are asked for the trace only if the answer is near `most`."""
     if not isinstance(design, RoundedDesign):
         return 0.0
-    variance, by_scores = sums = np.empty((2, len(point.weights)))
-    _sum_rows(sums, design.units, point.signs, point.scores, point.curvature, point.weights)
-    variance += design.ledger.doubt
+    variance, rows = design.ledger.doubt.copy(), (point.signs, point.scores, point.curvature)
+    by_scores = _sum_rows(variance, design.units, *rows, point.weights)
     d, flattest = design.shape[1], 1 / point.l2
-    trace = np.fmin(d * flattest, np.inf if hessians else d * memory.reach + unseen)
-    if hessians and not (variance * trace).sum() / 2 <= most / 2:
+    trace = np.fmin(d * flattest, d * memory.reach + (np.inf if hessians else unseen))
+    if hessians and not variance @ trace / 2 <= most / 2:
         trace = np.fmin(trace, SAMPLING * faded(hessians.sampled, point) * _trace(hessians, point))
-    return float((variance * trace / 2 + by_scores).sum())
+    return float(variance @ trace / 2 + by_scores)
 
 
 def unseen_blur(design: Design, unseen: float) -> float:
@@ -65,8 +64,9 @@ def _trace(hessians: Hessians, point: Point) -> Array:
 @kernel
 def _sum_rows(
     out: Array, units: Array, signs: Array, scores: Array, curvature: Array, weights: Array
-) -> None:
-    """For each class, the variance of the gradient's error; and the second of the two sums."""
+) -> float:
+    """Add the variance of each class's gradient error. Returns the second of the two sums."""
+    total = 0.0
     for k in range(len(scores)):
         pulls, bends, most = f32(0), f32(0), rank(0.0)
         for i in range(len(units)):
@@ -75,5 +75,6 @@ def _sum_rows(
             pulls, bends = pulls + square * miss * miss, bends + square * bend
             most = max(most, rank(square * bend))
         coef = weights[k, 1:]
-        out[0, k] = pulls
-        out[1, k] = min(bends, weights.shape[1] * of_rank(most)) * dot(coef, coef) / 2
+        out[k] += pulls
+        total += min(bends, weights.shape[1] * of_rank(most)) * dot(coef, coef) / 2
+    return total

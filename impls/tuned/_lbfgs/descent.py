@@ -67,9 +67,9 @@ class Descent:
             if estimate <= near or (not goal.l2 and estimate < 1):  # the rows may be separated
                 near = allowed = goal.allowance(point.objective())
             if estimate <= allowed and (goal.certain or step < 2):
-                gap, bound = proof.bounds(self.hessians, estimate, allowed)
+                (gap, bound), scale = proof.bounds(self.hessians, estimate, allowed), 1
             else:
-                gap, bound = slack * memory.estimates, slack * estimate
+                gap, bound, scale = memory.estimates, slack * estimate, slack
 
             if bound <= allowed:
                 if not unpaid or (math.sqrt(abs(bound)) + unpaid) ** 2 <= allowed:
@@ -79,7 +79,8 @@ class Descent:
             elif plan := schedule.due(point, estimate, gap, bound, allowed):
                 changed = self._rebuild(design, plan)  # which may show that the goal is met
             else:
-                changed = _unfinished(gap, allowed) if len(gap) > 1 else changed
+                if len(gap) > 1:
+                    changed = _unfinished(gap, allowed / scale)
                 unpaid = self._step(design, forecast, changed, change[: len(changed)])
         return False
 
@@ -88,7 +89,7 @@ class Descent:
     ) -> float:
         """Returns the most that the new gradient may hide of the gap's square root."""
         point, memory = self.point, self.memory
-        steps = memory.direction.take(classes, axis=0)
+        steps = memory.direction if len(self.all) == 1 else memory.direction.take(classes, axis=0)
         if forecast:
             forecast.scores(point, steps, change)
             line_search(point, classes, memory.gradient, steps, change)

@@ -16,7 +16,7 @@ from .gap import by_penalty
 from .kaczmarz import Kaczmarz, Sweep
 from .loss import Point
 
-_ROWS_SHARE, _REMAINDER_SHARE = 0.7, 0.07  # of the allowance, that each should take
+_ROWS_SHARE, _REMAINDER_SHARE = 0.6, 0.07  # of the allowance, that each should take
 _NO_NULLS = np.empty((0, 0))
 
 

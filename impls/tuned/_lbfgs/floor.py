@@ -15,6 +15,7 @@ import numpy as np
 
 from fitbench import Array
 
+from .._kernels import kernel
 from ..logistic_null import NullSpace, stiffeners
 from .design import Design
 from .hessian import faded
@@ -40,9 +41,9 @@ class Floor(NamedTuple):
     most: float  # the quadratic gap for which that is stiff enough
 
     def gap(self, point: Point, gradient: Array) -> float:
-        gap = float(gradient[0] ** 2 @ self.inverse) / 2
+        gap = _quadratic_gap(gradient[0], self.inverse)
         if gap <= self.most:  # lost curvature widens the gap, and leaves each row less stiff
-            gap *= faded(self.curvature, point)[0] ** 2
+            gap *= faded(self.curvature, point).item() ** 2
         return _CURVED * gap if gap <= self.most else math.inf
 
 
@@ -56,7 +57,7 @@ def show_floor(
 ) -> Floor | None:
     """None if some direction is nearly flat, or these rows do not show otherwise."""
     (m, d), most = design.shape, _quadratic(allowed)
-    stiff = point.curvature * (point.curvature >= np.float32(_STIFF * most))
+    _keep_from((stiff := np.empty_like(point.curvature))[0], point.curvature[0], _STIFF * most)
     state = Kaczmarz(design, point, sweep, stiff[0], point.ridge)
     state.z[:] = normals(1 + d)
     state.z[0] *= design.columns.intercept
@@ -74,3 +75,17 @@ def show_floor(
 
 def _quadratic(allowed: float) -> float:
     return min(_SHARE * allowed / _CURVED, _LARGEST)
+
+
+@kernel
+def _quadratic_gap(gradient: Array, inverse: Array) -> float:
+    total = 0.0
+    for j in range(len(inverse)):
+        total += gradient[j] ** 2 * inverse[j]
+    return total / 2
+
+
+@kernel
+def _keep_from(out: Array, values: Array, least: float) -> None:
+    for i in range(len(out)):
+        out[i] = values[i] if values[i] >= np.float32(least) else 0

@@ -19,6 +19,7 @@ _BLUR = 0.4  # the share of the tolerance that rounding X may take
 # Errors along one direction do not average out. They count so many times, by whether it is known
 # to be flat.
 _UNLUCKY = {False: 1.5, True: 8}
+_NEARLY = 4  # times the allowance; a dual bound that misses by more is not tried again
 _DUAL_EXCESS = 1e5  # of the penalty's bound; beyond it, a floor costs little more than the dual
 
 
@@ -30,6 +31,7 @@ class Proof:
     ) -> None:
         self.point, self.memory, self.goal, self.null = point, memory, goal, null
         self.schedule, self.design = schedule, schedule.design
+        self.tries_dual = goal.l2 > 0
         self.floor: Floor | None = None
         self.flat = False  # whether some direction has kept a floor from being shown
         self.needs_floor = False  # or Hessians, as the penalty is too weak
@@ -42,9 +44,9 @@ class Proof:
         gap = gap_bound(self.design, point, memory, hessians, allowed)
         if self.schedule.may_sweep and point.l2 and not (self.needs_floor or self.floor):
             self.needs_floor = unseen_blur(self.design, self._unseen()) > _BLUR * allowed
-        bound = math.inf if self.needs_floor and not hessians else float(gap.sum())
+        bound = math.inf if self.needs_floor and not hessians else sum(gap.tolist())
         if self.schedule.may_sweep and bound > allowed > estimate > 0 and not self.floor:
-            if point.l2 and bound < _DUAL_EXCESS * allowed:
+            if self.tries_dual and bound < _DUAL_EXCESS * allowed:
                 bound = self._by_dual(estimate, bound, allowed)
             else:
                 self._seek_floor(estimate, bound, allowed)
@@ -70,7 +72,7 @@ class Proof:
         point, memory, needs = self.point, self.memory, dual_needs(estimate, bound, allowed)
         if sweep := self.schedule.sweep(point, memory, *needs, bound / allowed):
             bound = min(bound, dual_gap(self.design, point, memory.gradient, sweep, bound, allowed))
-            self.needs_floor = bound > allowed
+            self.tries_dual = bound < _NEARLY * allowed
         return bound
 
     def _seek_floor(self, estimate: float, bound: float, allowed: float) -> None:
