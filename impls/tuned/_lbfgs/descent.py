@@ -22,8 +22,10 @@ from .memory import Memory
 from .proof import Proof
 from .schedule import BOUND_SLACK, Schedule
 from .search import line_search
+from .sprint import Sprint
 
 _MAX_STEPS = 5000
+_UNPROVEN = 0.04  # of the allowance: over this estimate, only a penalty or Hessians can end a fit
 _RESTING = 0.5  # the share of the allowance that resting classes may take
 
 
@@ -52,11 +54,12 @@ class Descent:
     def _descend(self, design: Design, schedule: Schedule) -> bool:
         point, goal, memory, changed = self.point, self.goal, self.memory, self.all
         if forecast := Forecast.of(design):
-            pull, unpaid = forecast.pull_afresh(point, changed)
+            pull, unpaid = forecast.pull_back(point, changed)
         else:
             pull, unpaid = design.pull_back(point.residual, changed), 0.0
         memory.start(point, pull)
         diagonal, change = first_diagonal(design, point), np.empty_like(point.scores)
+        sprint = Sprint(point, memory, forecast, diagonal) if forecast else None
         allowed, slack = goal.allowance(point.objective()), BOUND_SLACK if goal.certain else 1
         near, proof = 100 * allowed, Proof(point, memory, goal, self.null, schedule)
         for step in range(_MAX_STEPS):
@@ -78,27 +81,29 @@ class Descent:
                 unpaid = 0.0
             elif plan := schedule.due(point, estimate, gap, bound, allowed):
                 changed = self._rebuild(design, plan)  # which may show that the goal is met
+            elif sprint:
+                unpaid = self._sprint(sprint, schedule, estimate, allowed)
             else:
                 if len(gap) > 1:
                     changed = _unfinished(gap, allowed / scale)
-                unpaid = self._step(design, forecast, changed, change[: len(changed)])
+                self._step(design, changed, change[: len(changed)])
         return False
 
-    def _step(
-        self, design: Design, forecast: Forecast | None, classes: Array, change: Array
-    ) -> float:
-        """Returns the most that the new gradient may hide of the gap's square root."""
+    def _step(self, design: Design, classes: Array, change: Array) -> None:
         point, memory = self.point, self.memory
         steps = memory.direction if len(self.all) == 1 else memory.direction.take(classes, axis=0)
-        if forecast:
-            forecast.scores(point, steps, change)
-            line_search(point, classes, memory.gradient, steps, change)
-            pull, unpaid = forecast.pull_back(point, classes)
-        else:
-            line_search(point, classes, memory.gradient, steps, design.scores(steps, change))
-            pull, unpaid = design.pull_back(point.residual, classes), 0.0
-        memory.add(point, classes, steps, pull)
+        line_search(point, classes, memory.gradient, steps, design.scores(steps, change))
+        memory.add(point, classes, steps, design.pull_back(point.residual, classes))
         self.goal.offer(point.weights, design.columns.centre)
+
+    def _sprint(self, sprint: Sprint, schedule: Schedule, estimate: float, allowed: float) -> float:
+        """Returns the most that the new gradient may hide of the gap's square root."""
+        goal, until = self.goal, math.inf
+        if not (self.hessians or goal.report):
+            until = allowed * (_UNPROVEN if goal.certain and not goal.l2 else 1)
+        passed, unpaid = sprint.run(until, schedule.least_gain(estimate, allowed))
+        schedule.estimates += passed
+        goal.offer(self.point.weights, schedule.design.columns.centre)
         return unpaid
 
     def _rebuild(self, design: Design, plan: Plan) -> Array:

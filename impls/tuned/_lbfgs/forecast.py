@@ -21,56 +21,47 @@ from .rounded import RoundedDesign
 
 f32 = np.float32
 _NARROW = 80  # with fewer features, the sweeps over the rows cost what the second read would
+_VERY_NARROW, _FEW_ROWS = 48, 4000  # the same with so few rows, where sprint.py saves more
 _LEFT_OVER = 0.02  # of the squares owed; with more, a fit takes more steps
 # Forecasts leave float32's errors in the ledger, which would show once the residuals have faded.
-_LEAST_MASS = 1 / 30  # of the rows' curvature at the first
+_LEAST_MASS = 1 / 30  # of the rows' curvature when the ledger was last clear
 
 
 class Forecast:
-    """Stands in for the design's two products in a step."""
+    """The room for forecasts, and the gradient where there is none or it has failed."""
 
     def __init__(self, design: RoundedDesign) -> None:
-        self.design, self.room, self.first_mass = design, room_to_foresee(*design.shape), 0.0
+        self.design, self.room, self.least_mass = design, room_to_foresee(*design.shape), 0.0
 
     @classmethod
     def of(cls, design: Design) -> Self | None:
         """None unless it pays. More classes keep the processor busy, so reads matter less."""
         if not isinstance(design, RoundedDesign) or design.outputs > 1 or len(design.outliers):
             return None
-        return cls(design) if _NARROW <= design.shape[1] <= design.shape[0] else None
-
-    def scores(self, point: Point, steps: Array, change: Array) -> None:
-        """Like the design's."""
-        rows = point.residual[0], point.curvature[0], self.design.ledger.paid[0]
-        foresee(change[0], steps[0], *rows, True, *self.design.parts, *self.room)
+        m, d = design.shape
+        return cls(design) if (_NARROW if m > _FEW_ROWS else _VERY_NARROW) <= d <= m else None
 
     def pull_back(self, point: Point, classes: Array) -> tuple[Array, float]:
         """Like the design's; and the most that what is left over adds to the gap's square root."""
-        design = self.design
-        if point.mass[0] < _LEAST_MASS * self.first_mass:
-            self.first_mass = 0.0
+        design, m = self.design, self.design.shape[0]
+        if point.mass[0] < self.least_mass:
+            self.least_mass = _LEAST_MASS * point.mass[0]
             design.ledger.clear()
             design.pull_back(point.residual, classes)  # the second makes up for its rounding
             return design.pull_back(point.residual, classes), 0.0
-        return self._redeemed(point) or self.pull_afresh(point, classes)
-
-    def pull_afresh(self, point: Point, classes: Array) -> tuple[Array, float]:
-        """The same, from a step of zero. That waits less for memory than the design's product."""
-        self.scores(point, np.zeros(point.weights.shape), np.empty_like(point.scores))
-        return self._redeemed(point) or (self.design.pull_back(point.residual, classes), 0.0)
-
-    def _redeemed(self, point: Point) -> tuple[Array, float] | None:
-        design, out = self.design, np.empty_like(point.weights)
-        rows = point.residual, point.curvature
-        unpaid = _redeem(out, *rows, *design.ledger, *design.parts[1:], *self.room[:2])
+        # A step of zero waits less for memory than the design's product.
+        rows, out = (point.residual, point.curvature), np.zeros(point.weights.shape)
+        given = point.residual[0], point.curvature[0], design.ledger.paid[0]
+        foresee(np.empty(m, f32), out[0], *given, True, *design.parts, *self.room)
+        unpaid = redeem(out, *rows, *design.ledger, *design.parts[1:], *self.room[:2])
+        self.least_mass = self.least_mass or _LEAST_MASS * point.mass[0]
         if not unpaid >= 0:
-            return None
-        self.first_mass = self.first_mass or point.mass[0]
+            return design.pull_back(point.residual, classes), 0.0
         return out, unpaid
 
 
 @kernel
-def _redeem(
+def redeem(
     out: Array,
     residual: Array,
     curvature: Array,

@@ -34,7 +34,7 @@ class Memory:
     def add(self, point: Point, classes: Array, steps: Array, pull: Array) -> None:
         """Note the `steps` of `classes`, and their `pull` where those led."""
         there = point.ridge, point.weights, point.bends, pull
-        _add(*self.ring, self.reach, classes, steps, self.gradient, *there)
+        add_pairs(*self.ring, self.reach, classes, steps, self.gradient, *there)
 
     def flattest(self, variance: Array, mass: float) -> np.float64:
         """The first class's least curvature along a step, beside that of independent features."""
@@ -45,14 +45,14 @@ class Memory:
         """Write the `direction` of `classes` and the `estimates` of their gap. Returns the sum."""
         loop = *self.ring, classes, self.alpha, self.gradient, self.direction
         if not isinstance(precondition, Hessians):
-            return _steer_by_diagonal(loop, precondition, mass, self.estimates)
+            return steer_by_diagonal(loop, precondition, mass, self.estimates)
         _unwind(*loop)
         precondition.apply(self.direction, classes)
         return _rewind(*loop, self.estimates)
 
 
 @kernel
-def _add(
+def add_pairs(
     s: Array,
     y: Array,
     sy: Array,
@@ -138,7 +138,7 @@ def _rewind(
 
 
 @kernel
-def _steer_by_diagonal(loop: tuple[Array, ...], diagonal: Array, mass: Array, gaps: Array) -> float:
+def steer_by_diagonal(loop: tuple[Array, ...], diagonal: Array, mass: Array, gaps: Array) -> float:
     _, y, sy, count, classes, _, _, direction = loop
     _unwind(*loop)
     _scale(y, sy, count, classes, diagonal, mass, direction)

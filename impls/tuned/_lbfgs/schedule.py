@@ -20,6 +20,7 @@ BOUND_SLACK = 10  # the usual ratio of the bound on the gap to its estimate
 WEAK = 0.35  # a feature is weak if its curvature is under this many times the penalty
 _PATIENCE = 0.5  # steps to wait, for each step that Hessians cost: later ones are nearer the last
 _STEPS_AFTER, _AFTER_PROOF = 5.0, 1.0  # that a fit still takes with new Hessians, or as proof
+_NEARLY_DUE = 0.8  # of the last plan's price
 _SPENT = 1e-8  # of the allowance, in an estimate of the gap
 _MAX_HESSIANS = {4: 24, 8: 200}  # by the size of a float
 _ROW_SHARE = 1 / 7  # for the first Hessian
@@ -87,7 +88,7 @@ class Schedule:
         if estimate < _SPENT * allowed:  # more steps would only follow the rounding
             after, excess = _AFTER_PROOF, math.inf
         # Even a plan costs time, so none is made while the last one's price is far from due.
-        if not self._pays(0.8 * self.price, after, excess):
+        if not self._pays(_NEARLY_DUE * self.price, after, excess):
             return None
         if self.other:
             raise HandOver
@@ -103,6 +104,11 @@ class Schedule:
         self.built, self.features = self.built + 1, len(plan.features)
         self.price, self.estimates, self.may_sweep = self.price / 2, [], False
         return plan
+
+    def least_gain(self, estimate: float, allowed: float) -> float:
+        """No Hessians are due while each step divides the estimate by this."""
+        excess = BOUND_SLACK * max(estimate / allowed, 1) if allowed > 0 else math.inf
+        return float(excess ** (1 / (_NEARLY_DUE * self.price + _STEPS_AFTER)))
 
     def _pays(self, price: float, after: float, excess: float) -> bool:
         """Whether to spend `price` steps and `after` more, on a gap `excess` times too large."""

@@ -24,11 +24,11 @@ def line_search(
     `classes`, and so has `point.residual` afterwards.
     """
     rows = point.signs, point.scores, point.residual, point.curvature, point.totals
-    _search_all(classes, point.weights, point.ridge, gradient, direction, change, *rows)
+    search_all(classes, point.weights, point.ridge, gradient, direction, change, *rows)
 
 
 @kernel
-def _search_all(
+def search_all(
     classes: Array,
     weights: Array,
     ridge: Array,

@@ -1,0 +1,82 @@
+"""One class's steps with forecasts, in compiled code: Python's calls can cost as much as a read.
+
+With a diagonal for its preconditioner, it goes on for as long as there is nothing to decide.
+"""
+
+import numpy as np
+
+from fitbench import Array
+
+from .._kernels import kernel
+from .._kernels.rounded_scores import foresee
+from .forecast import Forecast, redeem
+from .loss import Point
+from .memory import Memory, add_pairs, steer_by_diagonal
+from .search import search_all
+
+_MOST = 32  # steps at a time
+
+
+class Sprint:
+    def __init__(self, point: Point, memory: Memory, forecast: Forecast, diagonal: Array) -> None:
+        self.point, self.memory, self.forecast = point, memory, forecast
+        self.classes, self.estimates = np.zeros(1, np.intp), np.empty(_MOST)
+        self.operands = (
+            (point.signs, point.scores, point.residual, point.curvature, point.totals),
+            (*memory.ring, self.classes, memory.alpha, memory.gradient, memory.direction),
+            tuple(forecast.design.ledger),
+            forecast.design.parts,
+            forecast.room,
+            (point.weights, point.ridge, memory.reach, memory.estimates, diagonal),
+            (np.empty_like(point.scores), np.empty_like(point.weights)),
+        )
+
+    def run(self, until: float, gain: float) -> tuple[list[float], float]:
+        """A step; and more while each divides the gap's estimate by `gain`, to over `until`.
+
+        Returns the estimates between them, and what `Forecast.pull_back` says is left over.
+        """
+        limits = until, gain, self.forecast.least_mass
+        count, unpaid = _sprint(self.estimates, *limits, *self.operands)
+        if not unpaid >= 0:
+            pull, unpaid = self.forecast.pull_back(self.point, self.classes)
+            self.memory.add(self.point, self.classes, self.memory.direction, pull)
+        return self.estimates[:count].tolist(), unpaid
+
+
+@kernel
+def _sprint(
+    between: Array,
+    until: float,
+    gain: float,
+    least_mass: float,
+    rows: tuple[Array, ...],
+    loop: tuple[Array, ...],
+    ledger: tuple[Array, ...],
+    parts: tuple[Array, ...],
+    room: tuple[Array, ...],
+    others: tuple[Array, ...],
+    spare: tuple[Array, ...],
+) -> tuple[int, float]:
+    """What is left over is negative if the last step still lacks its gradient."""
+    (weights, ridge, reach, estimates, diagonal), (change, pull) = others, spare
+    s, y, sy, pairs, classes, _, gradient, direction = loop
+    _, _, residual, curvature, totals = rows
+    mass, bends, count = totals[0], totals[2], 0
+    while True:
+        given = residual[0], curvature[0], ledger[0][0]
+        foresee(change[0], direction[0], *given, True, *parts, *room)
+        search_all(classes, weights, ridge, gradient, direction, change, *rows)
+        if mass[0] < least_mass:
+            return count, -1.0
+        unpaid = redeem(pull, residual, curvature, *ledger, *parts[1:], *room[:2])
+        if not unpaid >= 0:
+            return count, -1.0
+        add_pairs(s, y, sy, pairs, reach, classes, direction, gradient, ridge, weights, bends, pull)
+        highest = estimates[0] / gain
+        if count == len(between) or not highest > until:
+            return count, unpaid
+        between[count] = steer_by_diagonal(loop, diagonal, mass, estimates)
+        if not until < between[count] < highest:
+            return count, unpaid
+        count += 1
