@@ -9,6 +9,7 @@ from fitbench.impls.tuned._lbfgs.copies import fastest_copy
 from fitbench.impls.tuned._lbfgs.descent import Descent
 from fitbench.impls.tuned._lbfgs.hessian import Hessians
 from fitbench.impls.tuned._lbfgs.rounded import RoundedDesign
+from fitbench.impls.tuned._lbfgs.sprint import Sprint
 from fitbench.impls.tuned.logistic import tuned_logistic
 from fitbench.impls.tuned.logistic_goal import Goal
 from test_tuned_dependent import one_hot, repeated
@@ -119,6 +120,16 @@ def test_most_steps_read_the_copy_once(monkeypatch):
     X, y = labelled(np.random.default_rng(2), 3000, 500, signal=0.5)
     assert_meets_target(problem_of(X, y, on_checkpoint=steps.append))
     assert len(second_reads) <= 4 < len(steps) / 2
+
+
+@pytest.mark.parametrize("l2", [0, 1])
+def test_steps_in_compiled_code_are_those_that_a_checkpoint_sees(monkeypatch, l2):
+    X, y = labelled(np.random.default_rng(7), 1500, 300, signal=0.5)
+    seen, calls, run = [], [], Sprint.run
+    watched = tuned_logistic(problem_of(X, y, l2, on_checkpoint=seen.append))
+    monkeypatch.setattr(Sprint, "run", lambda *args: calls.append(1) or run(*args))
+    np.testing.assert_array_equal(tuned_logistic(problem_of(X, y, l2)), watched)
+    assert 0 < len(calls) < 0.7 * len(seen)
 
 
 @pytest.mark.parametrize("features", [20, 100, 1000])
