@@ -17,6 +17,14 @@ def dot(a: Array, b: Array) -> float:
 
 
 @step
+def inner(a: Array, b: Array, metric: Array) -> float:
+    total = 0.0
+    for j in range(len(metric)):
+        total += a[j] * b[j] * metric[j]
+    return total
+
+
+@step
 def add_multiple(out: Array, factor: float, vector: Array) -> None:
     for i in range(len(out)):
         out[i] += factor * vector[i]

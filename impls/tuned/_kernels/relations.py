@@ -7,8 +7,8 @@ import numpy as np
 
 from fitbench import Array
 
-from . import kernel, step
-from .loops import add_multiple, dot
+from . import kernel
+from .loops import add_multiple, dot, inner
 from .vectors import prefetch
 
 _ROUNDING = 1e-13  # of the sizes of a score's terms
@@ -54,18 +54,10 @@ def _combine(
 def orthonormalise(rows: Array, metric: Array) -> None:
     for k in range(len(rows)):
         for earlier in range(k):
-            add_multiple(rows[k], -_inner(rows[k], rows[earlier], metric), rows[earlier])
-        scale = 1 / np.sqrt(_inner(rows[k], rows[k], metric))
+            add_multiple(rows[k], -inner(rows[k], rows[earlier], metric), rows[earlier])
+        scale = 1 / np.sqrt(inner(rows[k], rows[k], metric))
         for j in range(len(metric)):
             rows[k, j] *= scale
-
-
-@step
-def _inner(a: Array, b: Array, metric: Array) -> float:
-    total = 0.0
-    for j in range(len(metric)):
-        total += a[j] * b[j] * metric[j]
-    return total
 
 
 @kernel

@@ -11,9 +11,8 @@ from .design import Columns
 
 _OUTLYING_SHARE = 1 / 16  # of a column's sum of squares
 _OUTLYING_SIZE = 300  # times its usual size: many such values can share that sum
-_RARE_SHARE = (
-    2**-12
-)  # likewise in a rare feature, whose lesser values count once the large are fitted
+# The share in a rare feature with outliers, whose lesser values count once the large are fitted.
+_RARE_SHARE = 2**-12
 _NO_ROWS = np.zeros(0, np.intp)
 
 

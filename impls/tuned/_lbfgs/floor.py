@@ -16,6 +16,7 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import kernel
+from .._kernels.loops import inner
 from ..logistic_null import NullSpace, stiffeners
 from .design import Design
 from .hessian import faded
@@ -79,10 +80,7 @@ def _quadratic(allowed: float) -> float:
 
 @kernel
 def _quadratic_gap(gradient: Array, inverse: Array) -> float:
-    total = 0.0
-    for j in range(len(inverse)):
-        total += gradient[j] ** 2 * inverse[j]
-    return total / 2
+    return inner(gradient, gradient, inverse) / 2
 
 
 @kernel

@@ -41,9 +41,13 @@ class Memory:
         s, _, sy, count = self.ring
         return np.float64(_flattest(s[0, : count[0]], sy[0], variance)) / mass
 
+    def loop(self, classes: Array) -> tuple[Array, ...]:
+        """What L-BFGS's two loops work on."""
+        return *self.ring, classes, self.alpha, self.gradient, self.direction
+
     def steer(self, classes: Array, precondition: Hessians | Array, mass: Array) -> float:
         """Write the `direction` of `classes` and the `estimates` of their gap. Returns the sum."""
-        loop = *self.ring, classes, self.alpha, self.gradient, self.direction
+        loop = self.loop(classes)
         if not isinstance(precondition, Hessians):
             return steer_by_diagonal(loop, precondition, mass, self.estimates)
         _unwind(*loop)

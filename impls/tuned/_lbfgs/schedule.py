@@ -81,8 +81,8 @@ class Schedule:
         arrived = BOUND_SLACK * estimate <= allowed
         after, excess = _AFTER_PROOF if arrived else _STEPS_AFTER, math.inf
         lacks_proof = arrived and not self.built
-        if allowed > 0 and self.may_sweep:  # so a proof is never far off
-            excess = BOUND_SLACK * max(estimate / allowed, 1)
+        if self.may_sweep:  # so a proof is never far off
+            excess = _usual_excess(estimate, allowed)
         elif allowed > 0 and (point.l2 or not lacks_proof):
             excess = max(bound, BOUND_SLACK * estimate) / allowed
         if estimate < _SPENT * allowed:  # more steps would only follow the rounding
@@ -107,7 +107,7 @@ class Schedule:
 
     def least_gain(self, estimate: float, allowed: float) -> float:
         """No Hessians are due while each step divides the estimate by this."""
-        excess = BOUND_SLACK * max(estimate / allowed, 1) if allowed > 0 else math.inf
+        excess = _usual_excess(estimate, allowed)
         return float(excess ** (1 / (_NEARLY_DUE * self.price + _STEPS_AFTER)))
 
     def _pays(self, price: float, after: float, excess: float) -> bool:
@@ -154,3 +154,8 @@ class Schedule:
             + n**2 * (n / 5 + 60)
         )
         return _PLAN_OVERHEAD + len(plan.classes) * (_CLASS_OVERHEAD + each)
+
+
+def _usual_excess(estimate: float, allowed: float) -> float:
+    """By how many times the gap's bound has yet to fall."""
+    return BOUND_SLACK * max(estimate / allowed, 1) if allowed > 0 else math.inf

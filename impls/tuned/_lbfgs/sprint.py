@@ -23,7 +23,7 @@ class Sprint:
         self.classes, self.estimates = np.zeros(1, np.intp), np.empty(_MOST)
         self.operands = (
             (point.signs, point.scores, point.residual, point.curvature, point.totals),
-            (*memory.ring, self.classes, memory.alpha, memory.gradient, memory.direction),
+            memory.loop(self.classes),
             tuple(forecast.design.ledger),
             forecast.design.parts,
             forecast.room,
