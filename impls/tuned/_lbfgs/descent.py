@@ -20,6 +20,7 @@ from .hessian import HandOver, Hessians, Plan, first_diagonal
 from .loss import Point
 from .memory import Memory
 from .proof import Proof
+from .rounded import RoundedDesign
 from .schedule import BOUND_SLACK, Schedule
 from .search import line_search
 from .sprint import Sprint
@@ -59,7 +60,9 @@ class Descent:
             pull, unpaid = design.pull_back(point.residual, changed), 0.0
         memory.start(point, pull)
         diagonal, change = first_diagonal(design, point), np.empty_like(point.scores)
-        sprint = Sprint(point, memory, forecast, diagonal) if forecast else None
+        sprint = None
+        if isinstance(design, RoundedDesign) and design.outputs == 1:
+            sprint = Sprint(design, point, memory, forecast, diagonal)
         allowed, slack = goal.allowance(point.objective()), BOUND_SLACK if goal.certain else 1
         near, proof = 100 * allowed, Proof(point, memory, goal, self.null, schedule)
         for step in range(_MAX_STEPS):

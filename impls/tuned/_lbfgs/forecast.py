@@ -13,7 +13,7 @@ import numpy as np
 
 from fitbench import Array
 
-from .._kernels import kernel
+from .._kernels import kernel, step
 from .._kernels.rounded_scores import foresee, room_to_foresee
 from .design import Design, unfold_offset
 from .loss import Point
@@ -43,17 +43,15 @@ class Forecast:
 
     def pull_back(self, point: Point, classes: Array) -> tuple[Array, float]:
         """Like the design's; and the most that what is left over adds to the gap's square root."""
-        design, m = self.design, self.design.shape[0]
+        design = self.design
         if point.mass[0] < self.least_mass:
             self.least_mass = _LEAST_MASS * point.mass[0]
             design.ledger.clear()
             design.pull_back(point.residual, classes)  # the second makes up for its rounding
             return design.pull_back(point.residual, classes), 0.0
-        # A step of zero waits less for memory than the design's product.
-        rows, out = (point.residual, point.curvature), np.zeros(point.weights.shape)
-        given = point.residual[0], point.curvature[0], design.ledger.paid[0]
-        foresee(np.empty(m, f32), out[0], *given, True, *design.parts, *self.room)
-        unpaid = redeem(out, *rows, *design.ledger, *design.parts[1:], *self.room[:2])
+        out, spare = np.empty_like(point.weights), np.empty_like(point.scores)
+        rows = point.residual, point.curvature
+        unpaid = pull_afresh(out, spare, *rows, tuple(design.ledger), design.parts, self.room)
         self.least_mass = self.least_mass or _LEAST_MASS * point.mass[0]
         if not unpaid >= 0:
             return design.pull_back(point.residual, classes), 0.0
@@ -61,6 +59,22 @@ class Forecast:
 
 
 @kernel
+def pull_afresh(
+    out: Array,
+    spare: Array,
+    residual: Array,
+    curvature: Array,
+    ledger: tuple[Array, ...],
+    parts: tuple[Array, ...],
+    room: tuple[Array, ...],
+) -> float:
+    """`redeem` for a step of zero, which waits less for memory than the design's product."""
+    out.fill(0)
+    foresee(spare[0], out[0], residual[0], curvature[0], ledger[0][0], True, *parts, *room)
+    return redeem(out, residual, curvature, *ledger, *parts[1:], *room[:2])
+
+
+@step
 def redeem(
     out: Array,
     residual: Array,

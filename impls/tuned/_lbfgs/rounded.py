@@ -55,14 +55,14 @@ class RoundedDesign(Design):
 
     def scores(self, weights: Array, out: Array | None = None) -> Array:
         out = np.empty((len(weights), self.shape[0]), f32) if out is None else out
-        _scores(out, weights, *self.parts, *self._for_scores)
+        write_scores(out, weights, *self.parts, *self.for_scores)
         return out
 
     def pull_back(self, per_row: Array, classes: Array | None = None) -> Array:
         ledger = Ledger.blank(self.outputs, *self.shape) if classes is None else self.ledger
         classes = np.arange(len(per_row)) if classes is None else classes
         out = np.empty((len(classes), 1 + self.shape[1]))
-        pull_back(out, per_row, classes, *ledger, *self.parts, *self._for_pull)
+        pull_back(out, per_row, classes, *ledger, *self.parts, *self.for_pull)
         return out
 
     @cached_property
@@ -70,17 +70,17 @@ class RoundedDesign(Design):
         return self.matrix, self.units, self.columns.offset, self.columns.intercept
 
     @cached_property
-    def _for_scores(self) -> tuple[Array, Array]:
+    def for_scores(self) -> tuple[Array, Array]:
         most, width = max(self.outputs, PROBES), whole_vectors(self.shape[1], np.int16)
         return padded(most, width, dtype=np.int16), np.zeros((4, max(most, 2 * LANES)), f32)
 
     @cached_property
-    def _for_pull(self) -> tuple[Array, ...]:
+    def for_pull(self) -> tuple[Array, ...]:
         return room_to_pull(self.outputs, self.shape[1])
 
 
 @kernel
-def _scores(
+def write_scores(
     out: Array,
     weights: Array,
     X: Array,

@@ -1,4 +1,4 @@
-"""One class's steps with forecasts, in compiled code: Python's calls can cost as much as a read.
+"""One class's steps on the int16 copy, in compiled code: Python's calls can cost as much as a read.
 
 With a diagonal for its preconditioner, it goes on for as long as there is nothing to decide.
 """
@@ -9,24 +9,35 @@ from fitbench import Array
 
 from .._kernels import kernel
 from .._kernels.rounded_scores import foresee
-from .forecast import Forecast, redeem
+from .forecast import Forecast, pull_afresh, redeem
+from .ledger import pull_back
 from .loss import Point
 from .memory import Memory, add_pairs, steer_by_diagonal
+from .rounded import RoundedDesign, write_scores
 from .search import search_all
 
 _MOST = 32  # steps at a time
 
+Arrays = tuple[Array, ...]
+
 
 class Sprint:
-    def __init__(self, point: Point, memory: Memory, forecast: Forecast, diagonal: Array) -> None:
+    def __init__(
+        self,
+        design: RoundedDesign,
+        point: Point,
+        memory: Memory,
+        forecast: Forecast | None,
+        diagonal: Array,
+    ) -> None:
         self.point, self.memory, self.forecast = point, memory, forecast
         self.classes, self.estimates = np.zeros(1, np.intp), np.empty(_MOST)
         self.operands = (
             (point.signs, point.scores, point.residual, point.curvature, point.totals),
             memory.loop(self.classes),
-            tuple(forecast.design.ledger),
-            forecast.design.parts,
-            forecast.room,
+            tuple(design.ledger),
+            design.parts,
+            *((forecast.room, None) if forecast else (None, design.for_scores + design.for_pull)),
             (point.weights, point.ridge, memory.reach, memory.estimates, diagonal),
             (np.empty_like(point.scores), np.empty_like(point.weights)),
         )
@@ -36,9 +47,9 @@ class Sprint:
 
         Returns the estimates between them, and what `Forecast.pull_back` says is left over.
         """
-        limits = until, gain, self.forecast.least_mass
+        limits = until, gain, self.forecast.least_mass if self.forecast else 0.0
         count, unpaid = _sprint(self.estimates, *limits, *self.operands)
-        if not unpaid >= 0:
+        if self.forecast and not unpaid >= 0:
             pull, unpaid = self.forecast.pull_back(self.point, self.classes)
             self.memory.add(self.point, self.classes, self.memory.direction, pull)
         return self.estimates[:count].tolist(), unpaid
@@ -50,28 +61,40 @@ def _sprint(
     until: float,
     gain: float,
     least_mass: float,
-    rows: tuple[Array, ...],
-    loop: tuple[Array, ...],
-    ledger: tuple[Array, ...],
-    parts: tuple[Array, ...],
-    room: tuple[Array, ...],
-    others: tuple[Array, ...],
-    spare: tuple[Array, ...],
+    rows: Arrays,
+    loop: Arrays,
+    ledger: Arrays,
+    parts: Arrays,
+    one_read: Arrays | None,
+    two_reads: Arrays | None,
+    others: Arrays,
+    spare: Arrays,
 ) -> tuple[int, float]:
-    """What is left over is negative if the last step still lacks its gradient."""
+    """What is left over is negative if the last step still lacks its gradient.
+
+    Of the two kinds of room, one is None, and Numba does not compile the lines that need it.
+    """
     (weights, ridge, reach, estimates, diagonal), (change, pull) = others, spare
     s, y, sy, pairs, classes, _, gradient, direction = loop
     _, _, residual, curvature, totals = rows
-    mass, bends, count = totals[0], totals[2], 0
+    mass, bends, count, unpaid = totals[0], totals[2], 0, 0.0
     while True:
-        given = residual[0], curvature[0], ledger[0][0]
-        foresee(change[0], direction[0], *given, True, *parts, *room)
+        if one_read is not None:
+            given = residual[0], curvature[0], ledger[0][0]
+            foresee(change[0], direction[0], *given, True, *parts, *one_read)
+        if two_reads is not None:
+            write_scores(change, direction, *parts, *two_reads[:2])
         search_all(classes, weights, ridge, gradient, direction, change, *rows)
-        if mass[0] < least_mass:
-            return count, -1.0
-        unpaid = redeem(pull, residual, curvature, *ledger, *parts[1:], *room[:2])
-        if not unpaid >= 0:
-            return count, -1.0
+        if two_reads is not None:
+            pull_back(pull, residual, classes, *ledger, *parts, *two_reads[2:])
+        if one_read is not None:
+            if mass[0] < least_mass:
+                return count, -1.0
+            unpaid = redeem(pull, residual, curvature, *ledger, *parts[1:], *one_read[:2])
+            if not unpaid >= 0:
+                unpaid = pull_afresh(pull, change, residual, curvature, ledger, parts, one_read)
+            if not unpaid >= 0:
+                return count, -1.0
         add_pairs(s, y, sy, pairs, reach, classes, direction, gradient, ridge, weights, bends, pull)
         highest = estimates[0] / gain
         if count == len(between) or not highest > until:
