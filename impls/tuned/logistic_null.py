@@ -6,14 +6,10 @@ they can be made stiff in H, and the steps across them stay the same.
 """
 
 import numpy as np
-from scipy.linalg import blas, lapack
 
 from fitbench import Array
 
-from .linear_cholesky import factorise_independent
-
 _UNEXPLAINED = 1e-10  # of a column's squares, under which it may depend on the others
-_NOISE = 1e-9  # a coefficient between columns of the same length
 _ROUNDS = 5
 
 
@@ -66,38 +62,21 @@ def null_directions(X: Array, intercept: bool, used: Array, known: int = 0) -> A
     None are given if there are no more than `known`; or if any is only nearly null, as that needs
     careful arithmetic in any case.
     """
-    from ._kernels.relations import objectors, sample_terms
+    from ._kernels.objections import objectors
+    from ._kernels.relations import relations_in, sample_terms
 
     m, d = X.shape
     rows = np.arange(0, m, max(m // (3 * len(used) // 2 + 16), 1))
     for _ in range(_ROUNDS):
         terms, shift = sample_terms(X, rows, used, intercept)
-        null = relations_in(terms.T, _UNEXPLAINED)[1]
-        involved = null[:, :-1].any(axis=0)
-        if not involved.any() or len(null) <= known + (not intercept):
+        if len(null := relations_in(terms, intercept, _UNEXPLAINED)[1]) <= known:
             break
-        against = objectors(X, used, shift, terms, null)
-        if not len(against := against[against >= 0]):
+        if not len(against := objectors(X, used, shift, null)[0]):
             directions = np.zeros((len(null), 1 + d))
             directions[:, 1 + used] = null[:, :-1]
-            return directions[null[:, :-1].any(axis=1)]
+            return directions
+        involved = null[:, :-1].any(axis=0)
         if involved.all() and np.isin(against, rows).any():
             break
         rows, used = np.union1d(rows, against), used[involved]
     return np.empty((0, 1 + d))
-
-
-def relations_in(sample: Array, unexplained: float) -> tuple[Array, Array]:
-    """The columns that the others explain but for this share, and a relation for each."""
-    n = sample.shape[1]
-    if not (factor := factorise_independent(blas.dsyrk(1, sample, trans=1), unexplained)):
-        return np.arange(n), np.eye(n)
-    (is_explained := np.ones(n, bool))[factor.kept] = False
-    explained = is_explained.nonzero()[0]
-    null = 1.0 * (explained[:, None] == np.arange(n))
-    if len(null):
-        unit = sample / factor.lengths
-        for _ in range(2):  # the second corrects the first
-            pull = blas.dgemm(1, unit, blas.dgemm(1, unit, null.T), trans_a=1)
-            null[:, factor.kept] -= lapack.dpotrs(factor.upper, pull[factor.kept])[0].T
-    return explained, np.where(np.abs(null) < _NOISE, 0, null / factor.lengths)

@@ -1,35 +1,36 @@
-"""Linear relations between some features of X, in float64. logistic_null.py looks for them.
+"""Linear relations between some features of X, as a sample of its rows suggests them, in float64.
 
 A relation has a coefficient for each term: the features `used`, less a shift; then the intercept.
 """
 
 import numpy as np
+from scipy.linalg import blas, lapack
 
 from fitbench import Array
 
-from . import kernel
+from . import kernel, step
 from .loops import add_multiple, dot, inner
-from .vectors import prefetch
 
-_ROUNDING = 1e-13  # of the sizes of a score's terms
-_BLOCK = 128  # rows
-_OBJECTIONS = 4  # to one relation, after which it is not tested further
+_NOISE = 1e-9  # a coefficient between terms of the same length
 
 
 def sample_terms(X: Array, rows: Array, used: Array, intercept: bool) -> tuple[Array, Array]:
     """(terms, rows), and the shift: each feature's smallest value, which is never an outlier."""
-    terms, shift = np.empty((1 + len(used), len(rows))), np.zeros(len(used))
+    terms, shift = np.empty((1 + len(used), len(rows))), np.empty(len(used))
     _sample(terms, shift, X, rows, used, intercept)
     return terms, shift
 
 
-def objectors(X: Array, used: Array, shift: Array, sample: Array, relations: Array) -> Array:
-    """For each relation, the first few rows that break it; then -1."""
-    found, count = np.full((len(relations), _OBJECTIONS), -1), np.zeros(len(relations), np.intp)
-    involved = np.flatnonzero(relations[:, :-1].any(axis=0))
-    spare = np.empty((len(involved) + 2, _BLOCK)), np.zeros(len(relations))
-    _test_all(found, count, *spare, X, used, involved, shift, sample, relations)
-    return found
+def relations_in(terms: Array, intercept: bool, unexplained: float) -> tuple[Array, Array]:
+    """The terms that the others explain but for this share, and a relation for each."""
+    n = len(terms) - (not intercept)
+    unit, scales = np.empty((n, terms.shape[1])), np.empty(n)
+    _normalise(unit, scales, terms)
+    upper, order, rank, _ = lapack.dpstrf(blas.dsyrk(1, unit.T, trans=1), unexplained, 0, 1)
+    order -= 1
+    relations, spare = np.zeros((n - rank, len(terms))), np.empty(2 * rank + terms.shape[1])
+    _explain(relations, spare, upper.T, order, unit, scales)
+    return order[rank:], relations
 
 
 def remainders(X: Array, used: Array, shift: Array, relations: Array) -> Array:
@@ -37,17 +38,6 @@ def remainders(X: Array, used: Array, shift: Array, relations: Array) -> Array:
     out = np.empty((len(X), len(relations)))
     _combine(out, np.empty(len(used)), X, used, shift, relations)
     return out
-
-
-@kernel
-def _combine(
-    out: Array, terms: Array, X: Array, used: Array, shift: Array, relations: Array
-) -> None:
-    for i in range(len(X)):
-        for j in range(len(used)):
-            terms[j] = X[i, np.uintp(used[j])] - shift[j]
-        for k in range(len(relations)):
-            out[i, k] = dot(terms, relations[k])
 
 
 @kernel
@@ -74,44 +64,53 @@ def _sample(out: Array, shift: Array, X: Array, rows: Array, used: Array, interc
 
 
 @kernel
-def _test_all(
-    found: Array,
-    count: Array,
-    spare: Array,
-    slack: Array,
-    X: Array,
-    used: Array,
-    involved: Array,
-    shift: Array,
-    sample: Array,
-    relations: Array,
+def _normalise(out: Array, scales: Array, terms: Array) -> None:
+    """A term whose squares are out of range passes for a constant."""
+    for j in range(len(out)):
+        scale = 1 / np.sqrt(dot(terms[j], terms[j]))
+        scales[j], scale = (scale, scale) if 0 < scale < np.inf else (1.0, 0.0)
+        for i in range(out.shape[1]):
+            out[j, i] = terms[j, i] * scale
+
+
+@kernel
+def _explain(
+    out: Array, spare: Array, lower: Array, order: Array, unit: Array, scales: Array
 ) -> None:
-    terms, scores, sizes, level = spare[2:], spare[0], spare[1], sample[-1, 0]
-    for j in involved:  # to take the shift away can leave a term that is smaller than its rounding
+    """`lower` is the Cholesky factor of the `unit` terms in this `order`, up to their rank."""
+    rank = len(order) - len(out)
+    coef, pull, left = spare[:rank], spare[rank : 2 * rank], spare[2 * rank :]
+    for k, term in enumerate(order[rank:]):
+        for j in range(rank):
+            coef[j] = -lower[rank + k, j]
+        _substitute_back(coef, lower)
+        # The factor has squared the condition number, so what is left is explained once more.
+        left.fill(0)
+        add_multiple(left, 1.0, unit[term])
+        for j in range(rank):
+            add_multiple(left, coef[j], unit[order[j]])
+        for j in range(rank):
+            pull[j] = (dot(unit[order[j]], left) - dot(lower[j, :j], pull)) / lower[j, j]
+        _substitute_back(pull, lower)
+        out[k, term] = scales[term]
+        for j in range(rank):
+            if abs(coef[j] - pull[j]) >= _NOISE:
+                out[k, order[j]] = (coef[j] - pull[j]) * scales[order[j]]
+
+
+@step
+def _substitute_back(x: Array, lower: Array) -> None:
+    for j in range(len(x) - 1, -1, -1):
+        x[j] /= lower[j, j]
+        add_multiple(x[:j], -x[j], lower[j])
+
+
+@kernel
+def _combine(
+    out: Array, terms: Array, X: Array, used: Array, shift: Array, relations: Array
+) -> None:
+    for i in range(len(X)):
+        for j in range(len(used)):
+            terms[j] = X[i, np.uintp(used[j])] - shift[j]
         for k in range(len(relations)):
-            slack[k] += abs(relations[k, j] * shift[j])
-    for start in range(0, len(X), _BLOCK):
-        block, undecided = X[start : start + _BLOCK], False
-        for at, j in enumerate(involved):
-            column, less = np.uintp(used[j]), shift[j]
-            for i in range(len(block)):
-                prefetch(block, i + _BLOCK, column)
-                terms[at, i] = block[i, column] - less
-        for k in range(len(relations)):
-            if count[k] == _OBJECTIONS:
-                continue
-            scores.fill(relations[k, -1] * level)
-            sizes.fill(abs(scores[0]) + slack[k])
-            for at, j in enumerate(involved):
-                factor = relations[k, j]
-                for i in range(len(block) if factor else 0):
-                    scores[i] += factor * terms[at, i]
-                    sizes[i] += abs(factor * terms[at, i])
-            first, undecided = _BLOCK, True
-            for i in range(len(block)):
-                first = min(first, _BLOCK if abs(scores[i]) <= _ROUNDING * sizes[i] else i)
-            if first < _BLOCK:
-                found[k, count[k]] = start + first
-                count[k] += 1
-        if not undecided:
-            break
+            out[i, k] = dot(terms, relations[k])

@@ -11,9 +11,10 @@ import numpy as np
 
 from fitbench import Array
 
-from .._kernels.relations import objectors, remainders, sample_terms
+from .._kernels.objections import objectors
+from .._kernels.relations import relations_in, remainders, sample_terms
 from ..logistic_goal import Goal
-from ..logistic_null import NullSpace, relations_in
+from ..logistic_null import NullSpace
 from ..logistic_outliers import Layer
 from .copies import fastest_copy
 from .design import Columns, Design
@@ -80,11 +81,11 @@ def _near_relations(X: Array, used: Array, intercept: bool) -> _Relations:
     terms, shift = sample_terms(X, rows, used, intercept)
     mean = terms[:-1].mean(axis=1) * intercept  # so that the intercept is never explained
     terms[:-1] -= mean[:, None]
-    explained, relations = relations_in(terms.T, _UNEXPLAINED)
+    explained, relations = relations_in(terms, intercept, _UNEXPLAINED)
     mixed = np.count_nonzero(relations[:, :-1], axis=1) > 1
     explained, relations = explained[mixed], relations[mixed]
     relations /= relations[:, explained].diagonal()[:, None]
-    exact = objectors(X, used, shift + mean, terms, relations)[:, 0] < 0
+    exact = objectors(X, used, shift + mean, relations)[1] == 0
     return _Relations(used[explained], relations[:, :-1].copy(), shift + mean, exact)
 
 
