@@ -83,7 +83,7 @@ def test_a_lesser_value_of_a_rare_feature_never_stands_for_many_rows():
     assert_meets_target(flawed_problem(1868))
 
 
-@pytest.mark.parametrize("shape", [(2000, 20), (3000, 150), (2400, 400)])
+@pytest.mark.parametrize("shape", [(6000, 20), (3000, 150), (2400, 400)])
 def test_without_a_penalty_a_floor_replaces_the_hessian(floors, monkeypatch, shape):
     monkeypatch.setattr(Hessians, "of", lambda *_: pytest.fail("a Hessian was built"))
     assert_meets_target(problem_of(*labelled(np.random.default_rng(0), *shape, signal=0.5), l2=0))
@@ -169,7 +169,7 @@ def test_the_dual_bound_is_never_under_the_gap(monkeypatch):
     assert len(bounds) >= 4
 
 
-@pytest.mark.parametrize("shape", [(2000, 20), (1500, 300), (30_000, 100)])
+@pytest.mark.parametrize("shape", [(6000, 20), (1500, 300), (30_000, 100)])
 @pytest.mark.parametrize("flatness", [1, 0.7, 0.5])
 def test_a_floor_lies_under_the_hessian(monkeypatch, shape, flatness):
     shown, show_floor = [], proof.show_floor

@@ -3,6 +3,7 @@
 import math
 import tracemalloc
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from scipy.io import loadmat
 import fitbench
 from fitbench import LogisticProblem
 from fitbench.impls.tuned._lbfgs.copies import fastest_copy
+from fitbench.impls.tuned._newton import method as newton
 from fitbench.impls.tuned.logistic import tuned_logistic
 from fitbench.impls.tuned.logistic_goal import Goal
 from fitbench.problems.reference import reference
@@ -66,8 +68,20 @@ def awkward_problem(seed):
     return problem_of(X, y, l2, intercept=bool(random.random() < 0.8))
 
 
+def without_newton(problem):
+    with mock.patch.object(newton, "is_small", return_value=False):
+        return tuned_logistic(problem)
+
+
 def assert_meets_target(problem):
-    weights, best = tuned_logistic(problem), reference(problem)
+    """A small problem must also meet it by L-BFGS, which takes over where Newton's method fails."""
+    best = reference(problem)
+    assert_is_optimal(problem, tuned_logistic(problem), best)
+    if newton.is_small(*problem.X.shape, problem.outputs):
+        assert_is_optimal(problem, without_newton(problem), best)
+
+
+def assert_is_optimal(problem, weights, best):
     assert np.isfinite(weights).all()
     if math.isnan(best.objective):  # a class is separable, so there is no optimum
         penalised = tuned_logistic(replace(problem, l2=1e-2))

@@ -7,7 +7,6 @@ import numpy as np
 from fitbench import Array, LogisticProblem, backend
 
 from .logistic_goal import Goal
-from .logistic_newton import is_small, newton
 
 
 @backend("tuned", models=["logistic"], effort=None, compiles=True)
@@ -25,7 +24,9 @@ def tuned_logistic(problem: LogisticProblem, *, tol: float = 1e-6) -> Array:
 
 
 def _fit(X: Array, signs: Array, goal: Goal) -> tuple[Array, Array]:
-    """The coefficients and the intercepts. Small problems need no compiled code."""
+    """The coefficients and the intercepts."""
+    from ._newton.method import is_small, newton
+
     if is_small(len(X), X.shape[1], len(signs)) and (layer := newton(X, signs, goal)):
         return layer
     from ._lbfgs.methods import fit

@@ -8,8 +8,9 @@ from scipy.linalg import blas, lapack
 
 from fitbench import Array
 
-from . import kernel, step
+from . import kernel
 from .loops import add_multiple, dot, inner
+from .substitution import solve_backward, solve_forward
 
 _NOISE = 1e-9  # a coefficient between terms of the same length
 
@@ -83,26 +84,20 @@ def _explain(
     for k, term in enumerate(order[rank:]):
         for j in range(rank):
             coef[j] = -lower[rank + k, j]
-        _substitute_back(coef, lower)
+        solve_backward(coef, lower)
         # The factor has squared the condition number, so what is left is explained once more.
         left.fill(0)
         add_multiple(left, 1.0, unit[term])
         for j in range(rank):
             add_multiple(left, coef[j], unit[order[j]])
         for j in range(rank):
-            pull[j] = (dot(unit[order[j]], left) - dot(lower[j, :j], pull)) / lower[j, j]
-        _substitute_back(pull, lower)
+            pull[j] = dot(unit[order[j]], left)
+        solve_forward(pull, lower)
+        solve_backward(pull, lower)
         out[k, term] = scales[term]
         for j in range(rank):
             if abs(coef[j] - pull[j]) >= _NOISE:
                 out[k, order[j]] = (coef[j] - pull[j]) * scales[order[j]]
-
-
-@step
-def _substitute_back(x: Array, lower: Array) -> None:
-    for j in range(len(x) - 1, -1, -1):
-        x[j] /= lower[j, j]
-        add_multiple(x[:j], -x[j], lower[j])
 
 
 @kernel

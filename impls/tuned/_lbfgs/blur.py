@@ -17,10 +17,10 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import kernel
+from .._kernels.logistic_loss import Point
 from .._kernels.loops import dot, of_rank, rank
 from .design import PROBES, Design
 from .hessian import SAMPLING, Hessians, faded
-from .loss import Point
 from .memory import Memory
 from .rounded import RoundedDesign
 

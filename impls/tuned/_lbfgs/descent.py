@@ -12,17 +12,17 @@ import numpy as np
 
 from fitbench import Array
 
+from .._kernels.line_search import line_search
+from .._kernels.logistic_loss import Point
 from ..logistic_goal import Goal
 from ..logistic_null import NullSpace
 from .design import Design
 from .forecast import Forecast
 from .hessian import HandOver, Hessians, Plan, first_diagonal
-from .loss import Point
 from .memory import Memory
 from .proof import Proof
 from .rounded import RoundedDesign
 from .schedule import BOUND_SLACK, Schedule
-from .search import line_search
 from .sprint import Sprint
 
 _MAX_STEPS = 5000

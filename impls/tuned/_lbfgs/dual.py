@@ -11,10 +11,10 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import kernel
+from .._kernels.logistic_loss import Point
 from .design import Design
 from .gap import by_penalty
 from .kaczmarz import Kaczmarz, Sweep
-from .loss import Point
 
 _ROWS_SHARE, _REMAINDER_SHARE = 0.6, 0.07  # of the allowance, that each should take
 _NO_NULLS = np.empty((0, 0))

@@ -16,12 +16,12 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import kernel
+from .._kernels.logistic_loss import Point
 from .._kernels.loops import inner
 from ..logistic_null import NullSpace, stiffeners
 from .design import Design
 from .hessian import faded
 from .kaczmarz import Kaczmarz, Sweep
-from .loss import Point
 from .sampling import normals
 
 _UNLIKELY = 1e-6  # z's square along a given direction is smaller once in a thousand times

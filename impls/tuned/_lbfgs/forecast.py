@@ -14,9 +14,9 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import kernel, step
+from .._kernels.logistic_loss import Point
 from .._kernels.rounded_scores import foresee, room_to_foresee
 from .design import Design, unfold_offset
-from .loss import Point
 from .rounded import RoundedDesign
 
 f32 = np.float32

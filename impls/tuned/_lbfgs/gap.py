@@ -10,10 +10,10 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import kernel, step
+from .._kernels.logistic_loss import Point
 from .._kernels.loops import dot
 from .design import Design
 from .hessian import SAMPLING, Hessians, faded
-from .loss import Point
 from .memory import Memory
 from .schedule import WEAK
 

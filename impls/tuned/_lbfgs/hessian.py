@@ -16,13 +16,13 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import kernel
+from .._kernels.logistic_loss import Point
 from .._kernels.loops import of_rank, rank
 from .._kernels.products import padded, whole_vectors
 from .._kernels.triangular import solve_lower, solve_upper
 from ..logistic_null import NullSpace
 from .design import PROBES, Design
 from .factor import Factoriser, factor_of_any_rank
-from .loss import Point
 from .sampling import Sample, draw, normals
 
 SAMPLING = 4  # by so much a sample may overstate the Hessian

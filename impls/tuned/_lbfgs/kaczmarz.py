@@ -13,12 +13,12 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import kernel, step
+from .._kernels.logistic_loss import Point
 from .._kernels.loops import add_multiple, dot
 from .._kernels.round_trip import TRIP_ROWS
 from .._kernels.rounded_scores import foresee, room_to_foresee
 from .design import Design, unfold_offset
 from .hessian import inverse_diagonal
-from .loss import Point
 from .rounded import RoundedDesign
 
 f32 = np.float32

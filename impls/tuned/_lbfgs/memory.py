@@ -5,9 +5,9 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import kernel, step
+from .._kernels.logistic_loss import Point
 from .._kernels.loops import add_multiple, dot
 from .hessian import Hessians
-from .loss import Point
 
 _MEMORY = 16
 _RESCALED = 2  # the largest factor by which a pair is brought up to date

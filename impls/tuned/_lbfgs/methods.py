@@ -14,13 +14,13 @@ import numpy as np
 
 from fitbench import Array
 
+from .._kernels.logistic_loss import Point
 from ..logistic_goal import Goal, base_rates
 from ..logistic_outliers import Fit, Layer, free_from, huge_rows, margins_of
 from .copies import fastest_copy
 from .descent import Descent
 from .design import Columns, Design
 from .floats import DoubleDesign
-from .loss import Point
 from .rounded import RoundedDesign
 from .sampling import evenly
 from .swap import Swap

@@ -4,6 +4,7 @@ import math
 
 from fitbench import Array
 
+from .._kernels.logistic_loss import Point
 from ..logistic_goal import Goal
 from ..logistic_null import NullSpace
 from .blur import blur_of, unseen_blur
@@ -11,7 +12,6 @@ from .dual import dual_gap, dual_needs
 from .floor import Floor, floor_needs, show_floor
 from .gap import gap_bound
 from .hessian import HandOver, Hessians
-from .loss import Point
 from .memory import Memory
 from .schedule import Schedule
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from fitbench import Array
 
+from .._kernels.logistic_loss import Point
 from .._kernels.products import whole_vectors
 from .design import Design
 from .hessian import HandOver, Plan
 from .kaczmarz import Sweep, can_sweep, plan_sweep
-from .loss import Point
 from .memory import Memory
 
 BOUND_SLACK = 10  # the usual ratio of the bound on the gap to its estimate

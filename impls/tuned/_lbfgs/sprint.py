@@ -8,13 +8,13 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import kernel
+from .._kernels.line_search import search_all
+from .._kernels.logistic_loss import Point
 from .._kernels.rounded_scores import foresee
 from .forecast import Forecast, pull_afresh, redeem
 from .ledger import pull_back
-from .loss import Point
 from .memory import Memory, add_pairs, steer_by_diagonal
 from .rounded import RoundedDesign, write_scores
-from .search import search_all
 
 _MOST = 32  # steps at a time
 

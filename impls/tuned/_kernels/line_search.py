@@ -4,9 +4,9 @@ import math
 
 from fitbench import Array
 
-from .._kernels import kernel, step
-from .._kernels.loops import add_multiple, dot
-from .loss import Point, along, least_loss, loss_along
+from . import kernel, step
+from .logistic_loss import Point, along, least_loss, loss_along
+from .loops import add_multiple, dot
 
 _FLAT = 0.06  # a search ends where the slope has fallen to this share
 _FAR = 5  # a move of the margins, over which the loss is nothing like a quadratic

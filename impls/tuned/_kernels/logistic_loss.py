@@ -10,7 +10,7 @@ import numpy as np
 
 from fitbench import Array
 
-from .._kernels import kernel, step
+from . import kernel, step
 
 f32 = np.float32
 # Beyond this margin a row's loss is nothing. With any less curvature, products would go denormal
