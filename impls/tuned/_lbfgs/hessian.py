@@ -46,13 +46,14 @@ def first_diagonal(design: Design, point: Point) -> Array:
     """An H⁻¹ that costs nothing.
 
     Scaling takes the weights out of the rows' span, from where only the penalty brings them back.
-    So unless the data is tall and its features independent, only clearly large ones are shrunk.
+    So only clearly large features are shrunk, unless the data is tall, its features independent,
+    and many of them small.
     """
     (m, d), variance = design.shape, design.columns.variance
     ranked = np.sort(variance)
     typical = ranked[3 * d // 4] or ranked[-1] or 1.0
-    least = ranked[min(int(ranked.searchsorted(0, "right")), d - 1)]
-    if m > 2 * d and 0 < least < typical / 2 and design.columns.look_independent:
+    small = ranked[min(int(ranked.searchsorted(0, "right")) + d // 8, d - 1)]
+    if m > 2 * d and 0 < small < typical / 2 and design.columns.look_independent:
         return inverse_diagonal(np.where(variance > 0, variance, typical), point)
     share = 1 / 4 if ranked[-1] > 8 * typical else 0
     return inverse_diagonal(np.maximum(share * variance, typical), point)
