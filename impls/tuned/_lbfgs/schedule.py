@@ -19,6 +19,7 @@ from .memory import Memory
 BOUND_SLACK = 10  # the usual ratio of the bound on the gap to its estimate
 WEAK = 0.35  # a feature is weak if its curvature is under this many times the penalty
 _PATIENCE = 0.5  # steps to wait, for each step that Hessians cost: later ones are nearer the last
+_ERRATIC = 3  # first steps, which say little about the rate of later ones
 _STEPS_AFTER, _AFTER_PROOF = 5.0, 1.0  # that a fit still takes with new Hessians, or as proof
 _NEARLY_DUE = 0.8  # of the last plan's price
 _SPENT = 1e-8  # of the allowance, in an estimate of the gap
@@ -115,7 +116,7 @@ class Schedule:
         steps = len(self.estimates) - 1
         if not steps:
             return self.warm and not self.built and price < 4
-        if steps < price * _PATIENCE and after != _AFTER_PROOF:
+        if steps < max(price * _PATIENCE, _ERRATIC * self.may_sweep) and after != _AFTER_PROOF:
             return False
         span = max(min(steps, 3) if self.may_sweep else 1, steps // 2)  # a step or two may stall
         earlier, now = self.estimates[-1 - span], self.estimates[-1]
