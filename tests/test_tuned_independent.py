@@ -13,7 +13,7 @@ from fitbench.impls.tuned._lbfgs.sprint import Sprint
 from fitbench.impls.tuned.logistic import tuned_logistic
 from fitbench.impls.tuned.logistic_goal import Goal
 from test_tuned_dependent import one_hot, repeated
-from test_tuned_logistic import assert_meets_target, labelled, problem_of, reference
+from test_tuned_logistic import assert_meets_target, labelled, problem_of, reference, without_newton
 
 pytestmark = pytest.mark.skipif(not MULTIPLIES_PAIRS, reason="int16 products need AVX2")
 
@@ -169,14 +169,14 @@ def test_the_dual_bound_is_never_under_the_gap(monkeypatch):
     assert len(bounds) >= 4
 
 
-@pytest.mark.parametrize("shape", [(6000, 20), (1500, 300), (30_000, 100)])
+@pytest.mark.parametrize("shape", [(2000, 20), (1500, 300), (30_000, 100)])
 @pytest.mark.parametrize("flatness", [1, 0.7, 0.5])
 def test_a_floor_lies_under_the_hessian(monkeypatch, shape, flatness):
     shown, show_floor = [], proof.show_floor
     monkeypatch.setattr(proof, "show_floor", lambda *a: shown.append(show_floor(*a)) or shown[-1])
     X, y = labelled(np.random.default_rng(5), *shape, signal=0.3)
     X[:, 2] = flatness * X[:, 2] + (1 - flatness**2) ** 0.5 * X[:, 9]
-    tuned_logistic(problem_of(X, y, l2=0))
+    without_newton(problem_of(X, y, l2=0))
     (floor,) = shown
     A = np.column_stack([np.ones(len(X)), X - X.mean(axis=0)]) * np.sqrt(floor.inverse)
     assert np.linalg.eigvalsh(A.T * floor.curvature @ A)[0] >= 1

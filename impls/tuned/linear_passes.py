@@ -89,12 +89,12 @@ def normal_equations(data: Shifted, dtype: type, stride: int = 1) -> Equations:
 
 def residual_equations(data: Shifted, v: Array, *, fit_y: bool = True) -> tuple[Array, float]:
     """c - G·v and the summed objective at v, in float64. Without `fit_y`, as if t were 0."""
-    from ._kernels.least_squares import pull_residuals
+    from ._kernels.exact_pass import pull_residuals
 
     problem, coef = data.problem, v[1:]
     bias, right = v[0] + data.level * fit_y, -problem.l2 * coef
     rows = problem.X, data.shift, problem.y
-    total, squares = pull_residuals(right, *rows, float(fit_y), coef, bias)
+    total, squares = pull_residuals(right, *rows, float(fit_y), coef, bias, None)
     return np.append(total * problem.intercept, right), squares + problem.l2 * square(coef)
 
 

@@ -83,38 +83,6 @@ def _add_dots(total: Array, columns: Array, X: Array, y: Array, shift: Array, le
 
 
 @kernel
-def pull_residuals(
-    pull: Array, X: Array, shift: Array, y: Array, scale: float, coef: Array, bias: float
-) -> tuple[float, float]:
-    """pull += Aᵀ·r, for A = X - shift and r = scale·y - A·coef - bias. Returns Σ r and Σ r².
-
-    To shift the sums instead would leave their rounding as the pull on a large constant column.
-    """
-    total, squares, m = 0.0, 0.0, len(X)
-    length = (m + 3) // 4
-    for i in range(length):  # a row from each of four streams
-        at = i, i + length, i + 2 * length, i + 3 * length
-        u, v, w, x = X[i], X[min(at[1], m - 1)], X[min(at[2], m - 1)], X[min(at[3], m - 1)]
-        a, b, c, d = 0.0, 0.0, 0.0, 0.0
-        for j in range(len(coef)):
-            less = shift[j]
-            a, b = a + (u[j] - less) * coef[j], b + (v[j] - less) * coef[j]
-            c, d = c + (w[j] - less) * coef[j], d + (x[j] - less) * coef[j]
-        p, q = _residual(y, at[0], scale, bias + a), _residual(y, at[1], scale, bias + b)
-        r, s = _residual(y, at[2], scale, bias + c), _residual(y, at[3], scale, bias + d)
-        for j in range(len(coef)):
-            less = shift[j]
-            pull[j] += p * (u[j] - less) + q * (v[j] - less) + r * (w[j] - less) + s * (x[j] - less)
-        total, squares = total + p + q + r + s, squares + p * p + q * q + r * r + s * s
-    return total, squares
-
-
-@step
-def _residual(y: Array, row: int, scale: float, score: float) -> float:
-    return scale * y[row] - score if row < len(y) else 0.0
-
-
-@kernel
 def pull_rounded_residuals(
     right: Array,
     v: Array,

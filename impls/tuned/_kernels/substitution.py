@@ -1,4 +1,4 @@
-"""Solves with a Cholesky factor L from LAPACK, whose own cost more to call than a small one does."""
+"""Solves with a Cholesky factor L in float64, for kernels, which cannot call LAPACK."""
 
 from fitbench import Array
 

@@ -10,7 +10,12 @@ trace. So do Hessians; and until there are any, so do the steps taken, as an err
 can have moved the weights no further than L-BFGS has yet reached. What has not been followed is
 still in the gradient, where gap.py counts it; unless the error happens to cancel it, so the
 flattest direction that there may be adds an `unseen` part to the trace.
+
+After anchor.py's pass, the residuals and w count from where they were then. The errors also add
+Σ curvature·unit² / 4 to H's diagonal, and that times w to the gradient.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,13 +24,18 @@ from fitbench import Array
 from .._kernels import kernel
 from .._kernels.logistic_loss import Point
 from .._kernels.loops import dot, of_rank, rank
+from .anchor import Anchor
 from .design import PROBES, Design
 from .hessian import SAMPLING, Hessians, faded
 from .memory import Memory
 from .rounded import RoundedDesign
 
 f32 = np.float32
-_USUAL_MISS = 0.5  # the mean square of its limit
+
+
+class Blur(NamedTuple):
+    gap: float  # over all classes
+    bend: float  # the most that the errors add to H, as a share of it
 
 
 def blur_of(
@@ -33,26 +43,24 @@ def blur_of(
     point: Point,
     memory: Memory,
     hessians: Hessians | None,
+    anchor: Anchor | None,
     unseen: float,
     most: float,
-) -> float:
-    """Over all classes. Hessians are asked for the trace only if the answer is near `most`."""
+) -> Blur:
+    """Hessians are asked for the trace only if the gap is near `most`."""
     if not isinstance(design, RoundedDesign):
-        return 0.0
-    variance, rows = design.ledger.doubt.copy(), (point.signs, point.scores, point.curvature)
-    by_scores = _sum_rows(variance, design.units, *rows, point.weights)
+        return Blur(0.0, 0.0)
+    variance, bends = design.ledger.doubt.copy(), np.empty(len(point.weights))
+    moves, changes = point.weights, design.ledger.paid
+    if anchor:
+        moves, changes = moves - anchor.weights, changes - anchor.paid
+    rows = point.signs, point.scores, point.curvature, changes
+    by_scores = _sum_rows(variance, bends, design.units, *rows, moves)
     d, flattest = design.shape[1], 1 / point.l2
     trace = np.fmin(d * flattest, d * memory.reach + (np.inf if hessians else unseen))
-    if hessians and not variance @ trace / 2 <= most / 2:
+    if hessians and not variance @ trace / 2 + by_scores <= most / 2:
         trace = np.fmin(trace, SAMPLING * faded(hessians.sampled, point) * _trace(hessians, point))
-    return float(variance @ trace / 2 + by_scores)
-
-
-def unseen_blur(design: Design, unseen: float) -> float:
-    """About what that part adds, whatever the point."""
-    if not isinstance(design, RoundedDesign):
-        return 0.0
-    return _USUAL_MISS * float(design.units @ design.units) / 4 * unseen / 2
+    return Blur(float(variance @ trace / 2 + by_scores), max((bends * trace).tolist()))
 
 
 def _trace(hessians: Hessians, point: Point) -> Array:
@@ -63,18 +71,26 @@ def _trace(hessians: Hessians, point: Point) -> Array:
 
 @kernel
 def _sum_rows(
-    out: Array, units: Array, signs: Array, scores: Array, curvature: Array, weights: Array
+    variance: Array,
+    bends: Array,
+    units: Array,
+    signs: Array,
+    scores: Array,
+    curvature: Array,
+    changes: Array,
+    moves: Array,
 ) -> float:
-    """Add the variance of each class's gradient error. Returns the second of the two sums."""
+    """Add the mean square of each class's gradient error. Returns the second of the two sums."""
     total = 0.0
     for k in range(len(scores)):
-        pulls, bends, most = f32(0), f32(0), rank(0.0)
+        pulls, added, most = f32(0), f32(0), rank(0.0)
         for i in range(len(units)):
             square, bend = units[i] * units[i] / f32(4), curvature[k, i]
             miss = f32(2) * bend if signs[k, i] * scores[k, i] > 0 else f32(1)  # at most
-            pulls, bends = pulls + square * miss * miss, bends + square * bend
-            most = max(most, rank(square * bend))
-        coef = weights[k, 1:]
-        out[k] += pulls
-        total += min(bends, weights.shape[1] * of_rank(most)) * dot(coef, coef) / 2
+            pulls += min(square * miss * miss, changes[k, i] ** 2)  # twice the change, for safety
+            added, most = added + square * bend, max(most, rank(square * bend))
+        moved = dot(moves[k, 1:], moves[k, 1:])
+        variance[k] += pulls + added * added * moved
+        bends[k] = added
+        total += min(added, moves.shape[1] * of_rank(most)) * moved / 2
     return total

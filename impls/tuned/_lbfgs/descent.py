@@ -72,10 +72,16 @@ class Descent:
             # The objective and the bound cost time, so they wait until the estimate is near "done".
             if estimate <= near or (not goal.l2 and estimate < 1):  # the rows may be separated
                 near = allowed = goal.allowance(point.objective())
-            if estimate <= allowed and (goal.certain or step < 2):
-                (gap, bound), scale = proof.bounds(self.hessians, estimate, allowed), 1
-            else:
+            if not (estimate <= allowed and (goal.certain or step < 2)):
                 gap, bound, scale = memory.estimates, slack * estimate, slack
+            elif bounds := proof.bounds(self.hessians, estimate, allowed):
+                (gap, bound), scale = bounds, 1
+            else:
+                changed, unpaid, schedule.estimates = self.all, 0.0, []
+                memory.start(point, design.pull_back(point.residual, changed))
+                if forecast:
+                    forecast.least_mass = -math.inf  # to clear the ledger would lose the anchor
+                continue
 
             if bound <= allowed:
                 if not unpaid or (math.sqrt(abs(bound)) + unpaid) ** 2 <= allowed:

@@ -6,6 +6,7 @@ with X - shift, which keeps its zeros, and the rest of the centre is folded into
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -37,7 +38,7 @@ class Columns:
     hold: Array  # (d,): a further penalty, for constant columns alone, whose weights are zero
     peaks: Array  # (1 + d,): no value in that column of A is larger
     null: NullSpace
-    X: Array
+    X: Array | None  # unless some of its columns have been swapped
 
     @cached_property
     def look_independent(self) -> bool:
@@ -45,6 +46,8 @@ class Columns:
 
         The mean square of two rows' dot product is trace(C²), which is then trace(C)² / d.
         """
+        if self.X is None:
+            return False
         rows = self.X[:: 1 + len(self.X) // _PAIRED_ROWS] - self.centre
         rows /= np.sqrt(np.where(self.variance > 0, self.variance, 1))
         products, count = rows @ rows.T, len(rows)
@@ -57,7 +60,7 @@ class Columns:
 class Design(ABC):
     matrix: Any
     columns: Columns
-    outliers: Array  # the rows that no sample can stand for
+    find_outliers: Callable[[], Array]
 
     dtype: ClassVar[np.dtype] = np.dtype(np.float32)  # of the scores
     gram_cost = 1 / 2  # of one row, for each item of a Gram matrix
@@ -65,6 +68,11 @@ class Design(ABC):
     @cached_property
     def shape(self) -> tuple[int, int]:
         return self.matrix.shape[0], len(self.columns.shift)
+
+    @cached_property
+    def outliers(self) -> Array:
+        """The rows that no sample can stand for."""
+        return self.find_outliers()
 
     def product_cost(self, outputs: int) -> float:
         return max(READ_COST, outputs) * self.matrix.size

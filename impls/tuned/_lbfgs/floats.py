@@ -16,13 +16,14 @@ from .._kernels.products import padded, times, times_transpose, whole_vectors
 from ..blocks import shifted_blocks
 from ..sizes import CACHE_ITEMS
 from .design import PROBES, SPARSE_COST, Design, unfold_offset
+from .outlying import no_rows
 
 
 class FloatDesign(Design):
     """Its products are as exact as their precision."""
 
     def subset(self, rows: Array) -> Self:
-        return replace(self, matrix=self._take(rows), outliers=rows[:0])
+        return replace(self, matrix=self._take(rows), find_outliers=no_rows)
 
     def scores(self, weights: Array, out: Array | None = None) -> Array:
         coef, bias = self._scratch(len(weights)), np.empty(len(weights), self.dtype)

@@ -14,6 +14,7 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import kernel, step
+from .._kernels.casts import TOP
 from .._kernels.logistic_loss import Point
 from .._kernels.rounded_scores import foresee, room_to_foresee
 from .design import Design, unfold_offset
@@ -25,6 +26,7 @@ _VERY_NARROW, _FEW_ROWS = 48, 4000  # the same with so few rows, where sprint.py
 _LEFT_OVER = 0.02  # of the squares owed; with more, a fit takes more steps
 # Forecasts leave float32's errors in the ledger, which would show once the residuals have faded.
 _LEAST_MASS = 1 / 30  # of the rows' curvature when the ledger was last clear
+_OUTLYING = 300  # times the usual size; the errors of a larger value would show sooner
 
 
 class Forecast:
@@ -36,10 +38,13 @@ class Forecast:
     @classmethod
     def of(cls, design: Design) -> Self | None:
         """None unless it pays. More classes keep the processor busy, so reads matter less."""
-        if not isinstance(design, RoundedDesign) or design.outputs > 1 or len(design.outliers):
+        if not isinstance(design, RoundedDesign) or design.outputs > 1:
             return None
         m, d = design.shape
-        return cls(design) if (_NARROW if m > _FEW_ROWS else _VERY_NARROW) <= d <= m else None
+        if not (_NARROW if m > _FEW_ROWS else _VERY_NARROW) <= d <= m:
+            return None
+        usual = TOP * np.sort(design.units[:: m // 15])[7]  # a row's largest value
+        return cls(design) if design.columns.peaks[1] < _OUTLYING * usual else None
 
     def pull_back(self, point: Point, classes: Array) -> tuple[Array, float]:
         """Like the design's; and the most that what is left over adds to the gap's square root."""

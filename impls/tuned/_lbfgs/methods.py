@@ -45,7 +45,7 @@ def fit(X: Array, signs: Array, goal: Goal, refit: Fit) -> Layer:
         if not arrived and (layer := _fit_with_swap(X, design, descent, goal)):
             return layer
     if not arrived or _has_strayed(descent.point, X, design.columns):
-        design, guess = DoubleDesign(X, design.columns, design.outliers), descent.point.weights
+        design, guess = DoubleDesign(X, design.columns, design.find_outliers), descent.point.weights
         if wide:
             layer = _fit_in_row_space(design, signs, goal, refit)
             return _freed(layer, X, design, signs, goal, refit)

@@ -7,7 +7,8 @@ from fitbench import Array
 from .._kernels.logistic_loss import Point
 from ..logistic_goal import Goal
 from ..logistic_null import NullSpace
-from .blur import blur_of, unseen_blur
+from .anchor import Anchor, drop_anchor
+from .blur import blur_of
 from .dual import dual_gap, dual_needs
 from .floor import Floor, floor_needs, show_floor
 from .gap import gap_bound
@@ -16,6 +17,7 @@ from .memory import Memory
 from .schedule import Schedule
 
 _BLUR = 0.4  # the share of the tolerance that rounding X may take
+_BENT = 0.25  # a share of H; with more from rounding, steps on the copy may not lead to X's optimum
 # Errors along one direction do not average out. They count so many times, by whether it is known
 # to be flat.
 _UNLUCKY = {False: 1.5, True: 8}
@@ -34,19 +36,25 @@ class Proof:
         self.tries_dual = goal.l2 > 0
         self.floor: Floor | None = None
         self.flat = False  # whether some direction has kept a floor from being shown
-        self.needs_floor = False  # or Hessians, as the penalty is too weak
+        self.anchor: Anchor | None = None
+        self.has_looked = False  # at the blur
 
     def bounds(
         self, hessians: Hessians | None, estimate: float, allowed: float
-    ) -> tuple[Array, float]:
-        """On each class's gap for the design, and on the whole gap for X."""
+    ) -> tuple[Array, float] | None:
+        """On each class's gap for the design, and on the whole gap for X.
+
+        None if it has dropped the anchor.
+        """
         point, memory = self.point, self.memory
         gap = gap_bound(self.design, point, memory, hessians, allowed)
-        if self.schedule.may_sweep and point.l2 and not (self.needs_floor or self.floor):
-            self.needs_floor = unseen_blur(self.design, self._unseen()) > _BLUR * allowed
-        bound = math.inf if self.needs_floor and not hessians else sum(gap.tolist())
+        bound = sum(gap.tolist())
         if self.schedule.may_sweep and bound > allowed > estimate > 0 and not self.floor:
-            if self.tries_dual and bound < _DUAL_EXCESS * allowed:
+            by_dual = self.tries_dual and bound < _DUAL_EXCESS * allowed
+            # An anchor costs fewer steps now than later. A floor would limit what is unseen.
+            if not self.has_looked and self._blur(hessians, self._unseen() * by_dual) is None:
+                return None
+            if by_dual:
                 bound = self._by_dual(estimate, bound, allowed)
             else:
                 self._seek_floor(estimate, bound, allowed)
@@ -54,15 +62,22 @@ class Proof:
             bound = min(bound, self.floor.gap(point, memory.gradient))
         if not (bound <= allowed and self.goal.certain):
             return gap, bound
-        most = _BLUR * self.goal.tol * point.objective()
-        if (blur := blur_of(self.design, point, memory, hessians, self._unseen(), most)) <= most:
+        if (blur := self._blur(hessians, self._unseen())) is None:
+            return None
+        if blur < math.inf or (self.flat and not hessians):  # an infinite bound calls for them
             return gap, bound + blur
-        if self.schedule.may_sweep and not (self.floor or self.needs_floor):
-            self.needs_floor = True
-            return self.bounds(hessians, estimate, allowed)
-        if self.flat and not hessians:
-            return gap, math.inf  # which calls for them
         raise HandOver
+
+    def _blur(self, hessians: Hessians | None, unseen: float) -> float | None:
+        """If it is too large: None after dropping the anchor, or infinity if that cannot help."""
+        most, self.has_looked = _BLUR * self.goal.tol * self.point.objective(), True
+        blur = blur_of(self.design, self.point, self.memory, hessians, self.anchor, unseen, most)
+        if blur.gap <= most:
+            return blur.gap
+        if self.anchor or self.design.columns.X is None or not blur.bend < _BENT:
+            return math.inf
+        self.anchor = drop_anchor(self.design, self.point)
+        return None
 
     def _unseen(self) -> float:
         flattest = min(1 / self.point.l2, self.floor.inverse[1:].max() if self.floor else math.inf)

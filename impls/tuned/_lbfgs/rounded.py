@@ -21,6 +21,7 @@ from .._kernels.rounded_scores import round_weights
 from .._kernels.vectors import LANES
 from .design import PROBES, READ_COST, Design
 from .ledger import Ledger, pull_back, room_to_pull
+from .outlying import no_rows
 
 f32 = np.float32
 
@@ -39,7 +40,7 @@ class RoundedDesign(Design):
     def subset(self, rows: Array) -> Self:
         matrix = integer_rows(len(rows), self.shape[1], self.outputs)
         self.matrix.take(rows, 0, matrix, mode="clip")
-        return replace(self, matrix=matrix, units=self.units.take(rows), outliers=rows[:0])
+        return replace(self, matrix=matrix, units=self.units.take(rows), find_outliers=no_rows)
 
     def overwrite(self, features: Array, values: Array, scales: Array) -> Array:
         whole = np.divide(values.T, self.units, order="C")

@@ -19,6 +19,7 @@ from ..logistic_outliers import Layer
 from .copies import fastest_copy
 from .design import Columns, Design
 from .floats import SparseDesign
+from .outlying import no_rows
 
 _UNEXPLAINED = 1e-4  # of a column's squares
 _ROWS_PER_FEATURE = 8
@@ -59,7 +60,8 @@ class Swap:
         scales = design.overwrite(features, left - new.shift, like_the_old)
         hold = exact * m * old.variance[features]
         columns = _spliced(old, features, new, relations @ shift, scales, hold)
-        return cls(replace(design, columns=columns), features, recipes * scales[:, None], weights)
+        design = replace(design, columns=columns, find_outliers=no_rows)
+        return cls(design, features, recipes * scales[:, None], weights)
 
     def undo(self, coef: Array, intercept: Array) -> Layer:
         """The layer for X."""
@@ -108,4 +110,5 @@ def _spliced(
         hold=put(old.hold, hold),
         peaks=put(old.peaks, new.peaks[1:] * scales),
         null=NullSpace(np.empty((0, 0)), old.intercept),  # those of X no longer hold
+        X=None,
     )

@@ -1,0 +1,42 @@
+"""The rows with a value that dwarfs both the penalty and the rest of its column."""
+
+import numpy as np
+
+from fitbench import Array
+
+from .._kernels import kernel
+
+_SHARE = 1 / 16  # of a column's sum of squares
+_SIZE = 300  # times its usual size: many such values can share that sum
+# The share in a rare feature with outliers, whose lesser values count once the large are fitted.
+_RARE_SHARE = 2**-12
+
+
+def no_rows() -> Array:
+    return np.zeros(0, np.intp)
+
+
+def outlying_rows(
+    X: Array, shift: Array, squares: Array, highest: Array, usual: Array, l2: float
+) -> Array:
+    """Of X - shift, whose columns have these sums of squares, and no square over `highest`."""
+    limits = np.maximum(np.fmin(_SHARE * squares, (_SIZE * usual) ** 2), 100 * l2)
+    if not (np.minimum(highest, squares) > limits).any():
+        return no_rows()
+    rows, columns = np.zeros(len(X), bool), np.zeros(len(shift), bool)
+    _mark_beyond(rows, columns, X, shift, limits)
+    if (rare := columns & (usual == np.inf)).any():
+        limits[rare] = np.maximum(_RARE_SHARE * squares[rare], 100 * l2)
+        _mark_beyond(rows, columns, X, shift, limits)
+    return rows.nonzero()[0]
+
+
+@kernel
+def _mark_beyond(rows: Array, columns: Array, X: Array, shift: Array, limits: Array) -> None:
+    for i in range(len(X)):
+        beyond = False
+        for j in range(len(limits)):
+            beyond |= (X[i, j] - shift[j]) ** 2 > limits[j]
+        rows[i] = beyond
+        for j in range(len(limits) if beyond else 0):
+            columns[j] |= (X[i, j] - shift[j]) ** 2 > limits[j]
