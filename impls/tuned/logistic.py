@@ -7,6 +7,7 @@ import numpy as np
 from fitbench import Array, LogisticProblem, backend
 
 from .logistic_goal import Goal
+from .logistic_telltales import fit_around_telltales
 
 
 @backend("tuned", models=["logistic"], effort=None, compiles=True)
@@ -20,7 +21,8 @@ def tuned_logistic(problem: LogisticProblem, *, tol: float = 1e-6) -> Array:
     # Overflow and 0/0 do occur, in trial steps and in classes that have finished. The solvers'
     # comparisons are written so that a NaN is rejected.
     with np.errstate(all="ignore"):
-        return problem.pack(*_fit(problem.X, signs, goal))
+        layer = None if goal.l2 else fit_around_telltales(problem.X, signs, goal, _fit)
+        return problem.pack(*(layer or _fit(problem.X, signs, goal)))
 
 
 def _fit(X: Array, signs: Array, goal: Goal) -> tuple[Array, Array]:

@@ -8,6 +8,8 @@ With the design A, labels `signs` of ±1 and shape (k, m), and weights W of shap
     miss      = 1 / (1 + exp(margins))                           (the wrong label's probability)
     gradient  = ridge ∘ W - (signs ∘ miss)·A
     Hessian   = Aᵀ·diag(miss ∘ (1 - miss))·A + diag(ridge)       (one for each class)
+
+In a fit of one class, a sign of 0 marks a row as absent.
 """
 
 import math

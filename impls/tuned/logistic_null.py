@@ -20,8 +20,8 @@ class NullSpace:
     searched: Array = np.empty(0, np.intp)  # features
     suspects = searched  # the latest
 
-    def __init__(self, X: Array, intercept: bool) -> None:
-        self.X, self.intercept = X, intercept
+    def __init__(self, X: Array, signs: Array, intercept: bool) -> None:
+        self.X, self.signs, self.intercept = X, signs[0], intercept  # absent rows do not count
 
     def grow(self, suspects: Array) -> bool:
         """Whether more are found, now that these features are suspected too."""
@@ -30,7 +30,7 @@ class NullSpace:
         if m <= d or len(used) == len(self.searched):  # with so few rows, any data has them
             return False
         self.searched = used = np.arange(d) if 2 * len(used) > d else used
-        found = null_directions(self.X, self.intercept, used, len(self.directions))
+        found = null_directions(self.X, self.signs, self.intercept, used, len(self.directions))
         if len(found):
             self.directions = found
         return bool(len(found))
@@ -39,6 +39,12 @@ class NullSpace:
     def involved(self) -> Array:
         """The features in these directions, and in the latest that was only suspected."""
         return np.union1d(self.suspects, self.directions[:, 1:].nonzero()[1])
+
+    def about(self, centre: Array) -> Array:
+        """The directions with their intercepts, which are only zero if no row is absent."""
+        directions = self.directions.copy()
+        directions[:, 0] = directions[:, 1:] @ (centre - self.X[np.abs(self.signs).argmax()])
+        return directions
 
     def remove_from(self, weights: Array, l2: float) -> None:
         """Give the same scores with the least penalty, which a stiffened Hessian cannot find."""
@@ -56,7 +62,7 @@ def stiffeners(directions: Array, inverse: Array) -> Array:
     return directions
 
 
-def null_directions(X: Array, intercept: bool, used: Array, known: int = 0) -> Array:
+def null_directions(X: Array, signs: Array, intercept: bool, used: Array, known: int = 0) -> Array:
     """Of the features `used`. A few rows suggest them. All must then agree, or join those few.
 
     None are given if there are no more than `known`; or if any is only nearly null, as that needs
@@ -65,13 +71,13 @@ def null_directions(X: Array, intercept: bool, used: Array, known: int = 0) -> A
     from ._kernels.objections import objectors
     from ._kernels.relations import relations_in, sample_terms
 
-    m, d = X.shape
-    rows = np.arange(0, m, max(m // (3 * len(used) // 2 + 16), 1))
+    d, present = X.shape[1], (signs != 0).nonzero()[0]
+    rows = present[:: max(len(present) // (3 * len(used) // 2 + 16), 1)].copy()
     for _ in range(_ROUNDS):
         terms, shift = sample_terms(X, rows, used, intercept)
         if len(null := relations_in(terms, intercept, _UNEXPLAINED)[1]) <= known:
             break
-        if not len(against := objectors(X, used, shift, null)[0]):
+        if not len(against := objectors(X, signs, used, shift, null)[0]):
             directions = np.zeros((len(null), 1 + d))
             directions[:, 1 + used] = null[:, :-1]
             return directions

@@ -79,7 +79,7 @@ def along(
     slope = bend = scores.dtype.type(0)
     mass = f32(0)
     for i in range(len(scores)):
-        margin = signs[i] * f32(scores[i] + length * change[i])
+        margin = _margin(signs[i], f32(scores[i] + length * change[i]))
         odds = _lesser_odds(margin, scores.itemsize)
         greater = f32(1) / (f32(1) + odds)
         lesser = odds * greater
@@ -96,11 +96,16 @@ def loss_along(signs: Array, scores: Array, change: Array, length: float) -> flo
     """Σ log(1 + exp(-margins)) at scores + length·change."""
     length, total = scores.dtype.type(length), 0.0
     for i in range(len(scores)):
-        margin = signs[i] * f32(scores[i] + length * change[i])
+        margin = _margin(signs[i], f32(scores[i] + length * change[i]))
         odds = _lesser_odds(margin, scores.itemsize)
         ratio = odds / (f32(2) + odds)  # log(1 + odds) = 2·atanh(ratio)
         total += ratio * _polynomial(_ATANH, ratio * ratio) - min(margin, f32(0))
     return total
+
+
+@step
+def _margin(sign: float, score: float) -> float:
+    return sign * score if sign else f32(_CERTAIN_64)  # an absent row
 
 
 @step

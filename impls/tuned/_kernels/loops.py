@@ -43,6 +43,14 @@ def take_column(out: Array, X: Array, start: int, column: int, less: float) -> f
 
 
 @step
+def write_medians(out: Array, X: Array) -> None:
+    """Of three values of each column. It is exact for a constant, and zero if most are zeros."""
+    a, b, c = X[len(X) // 7], X[len(X) // 2], X[len(X) - 1]
+    for j in range(len(out)):
+        out[j] = max(min(a[j], b[j]), min(max(a[j], b[j]), c[j]))
+
+
+@step
 def pair(low: float, high: float) -> np.int32:
     """Both rounded to int16, side by side."""
     return np.int32(np.int32(np.rint(low)) & 0xFFFF | np.int32(np.rint(high)) << 16)

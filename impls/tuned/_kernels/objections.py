@@ -13,11 +13,16 @@ _AHEAD_ITEMS = 128  # that are on their way to the cache
 _OBJECTIONS = 4  # to one relation, after which it is not tested further
 
 
-def objectors(X: Array, used: Array, shift: Array, relations: Array) -> tuple[Array, Array]:
-    """The first few rows that break each relation, all together; and how many each has."""
+def objectors(
+    X: Array, signs: Array, used: Array, shift: Array, relations: Array
+) -> tuple[Array, Array]:
+    """The first few rows that break each relation, all together; and how many each has.
+
+    A row whose sign is 0 is absent.
+    """
     found, counts = np.empty(len(relations) * _OBJECTIONS, np.intp), np.zeros(len(relations), int)
     spare = np.empty((len(used) + 2, _BLOCK + 8)), np.empty((2, len(used)), np.uintp)
-    return found[: _test_all(found, counts, *spare, X, used, shift, relations)], counts
+    return found[: _test_all(found, counts, *spare, X, signs, used, shift, relations)], counts
 
 
 @kernel
@@ -27,6 +32,7 @@ def _test_all(
     spare: Array,
     places: Array,
     X: Array,
+    signs: Array,
     used: Array,
     shift: Array,
     relations: Array,
@@ -45,7 +51,9 @@ def _test_all(
                 terms[at, i] = block[i, columns[at]]
         for k in range(len(relations)):
             if counts[k] < _OBJECTIONS:
-                first = _first_to_break(relations[k], involved, shift, spare, len(block))
+                first = _first_to_break(
+                    relations[k], involved, shift, spare, signs[start:][:_BLOCK]
+                )
                 if first >= 0:
                     found[total], total = start + first, total + 1
                     counts[k] += 1
@@ -55,8 +63,11 @@ def _test_all(
 
 
 @step
-def _first_to_break(relation: Array, involved: Array, shift: Array, spare: Array, rows: int) -> int:
+def _first_to_break(
+    relation: Array, involved: Array, shift: Array, spare: Array, signs: Array
+) -> int:
     """-1 if none does. After two rows of scratch, `spare` holds the features `involved`."""
+    rows = len(signs)
     scores, sizes, slack = spare[0, :rows], spare[1, :rows], abs(relation[-1])
     scores.fill(relation[-1])
     sizes.fill(0)
@@ -71,6 +82,6 @@ def _first_to_break(relation: Array, involved: Array, shift: Array, spare: Array
     for i in range(rows):
         holds += abs(scores[i]) <= _ROUNDING * (sizes[i] + slack)
     for i in range(rows if holds < rows else 0):
-        if not abs(scores[i]) <= _ROUNDING * (sizes[i] + slack):
+        if signs[i] and not abs(scores[i]) <= _ROUNDING * (sizes[i] + slack):
             return i
     return -1

@@ -9,14 +9,13 @@ from fitbench import Array
 
 from .._kernels import kernel
 from ..logistic_goal import Goal
-from ..logistic_null import NullSpace
 from .design import Columns
 from .outlying import outlying_rows
 
 
 def describe(
     X: Array, shift: Array, moments: list[Array], usual: Array, goal: Goal
-) -> tuple[Columns, Callable[[], Array]]:
+) -> tuple[Columns, Callable[[Array | None], Array]]:
     """Also gives the search for outliers, which costs a pass over X that an easy fit never needs.
 
     moments: each column's sum, sum of squares and largest square.
@@ -25,8 +24,7 @@ def describe(
     _describe(facts, peaks, shift, *moments, len(X), goal.intercept)
     if not goal.l2 and len(held := facts[3].nonzero()[0]):  # squares may have underflowed
         facts[3, held] *= (X[:, held] == shift[held]).all(axis=0)
-    null = NullSpace(X, goal.intercept)
-    columns = Columns(goal.intercept, shift, facts[0], facts[1], facts[2], facts[3], peaks, null, X)
+    columns = Columns(goal.intercept, shift, facts[0], facts[1], facts[2], facts[3], peaks, X)
     return columns, partial(outlying_rows, X, shift, moments[1], moments[2], usual, goal.l2)
 
 

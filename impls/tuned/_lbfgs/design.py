@@ -16,7 +16,6 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import step
-from ..logistic_null import NullSpace
 
 # Costs here and in the solvers count float32 multiply-adds at the speed of a matrix product.
 READ_COST = 5  # of streaming one dense item from the cache
@@ -37,7 +36,6 @@ class Columns:
     variance: Array  # (d,): the mean square about the centre
     hold: Array  # (d,): a further penalty, for constant columns alone, whose weights are zero
     peaks: Array  # (1 + d,): no value in that column of A is larger
-    null: NullSpace
     X: Array | None  # unless some of its columns have been swapped
 
     @cached_property
@@ -60,7 +58,7 @@ class Columns:
 class Design(ABC):
     matrix: Any
     columns: Columns
-    find_outliers: Callable[[], Array]
+    find_outliers: Callable[[Array | None], Array]
 
     dtype: ClassVar[np.dtype] = np.dtype(np.float32)  # of the scores
     gram_cost = 1 / 2  # of one row, for each item of a Gram matrix
@@ -72,7 +70,11 @@ class Design(ABC):
     @cached_property
     def outliers(self) -> Array:
         """The rows that no sample can stand for."""
-        return self.find_outliers()
+        return self.find_outliers(self.row_peaks())
+
+    def row_peaks(self) -> Array | None:
+        """No value in that row of X - shift is larger."""
+        return None
 
     def product_cost(self, outputs: int) -> float:
         return max(READ_COST, outputs) * self.matrix.size

@@ -63,8 +63,8 @@ def show_floor(
     state.z[:] = normals(1 + d)
     state.z[0] *= design.columns.intercept
     while True:
-        nulls = null.directions
-        nulls = stiffeners(nulls / state.roots, np.ones(1 + d)) if len(nulls) else nulls
+        if len(nulls := null.directions):
+            nulls = stiffeners(null.about(design.columns.centre) / state.roots, np.ones(1 + d))
         is_gone, fall = state.shrink(_GONE, nulls)
         if is_gone:
             floor = _MOVED / (sweep.weight * math.ceil(state.done / m))

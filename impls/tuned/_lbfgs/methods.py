@@ -16,6 +16,7 @@ from fitbench import Array
 
 from .._kernels.logistic_loss import Point
 from ..logistic_goal import Goal, base_rates
+from ..logistic_null import NullSpace
 from ..logistic_outliers import Fit, Layer, free_from, huge_rows, margins_of
 from .copies import fastest_copy
 from .descent import Descent
@@ -35,8 +36,10 @@ _CERTAIN = 20  # a margin at which a row's loss is nothing
 def fit(X: Array, signs: Array, goal: Goal, refit: Fit) -> Layer:
     """`refit` takes the problems that this one is turned into."""
     design, wide = fastest_copy(X, len(signs), goal), X.shape[1] > len(X)
-    guess = _fit_to_sample(design, signs, goal) if _needs_head_start(design, signs) else None
-    descent, arrived = _descend(design, signs, goal, guess, RowSpace.cost(*X.shape) if wide else 0)
+    null = NullSpace(X, signs, goal.intercept)
+    guess = _fit_to_sample(design, signs, goal, null) if _needs_head_start(design, signs) else None
+    other = RowSpace.cost(*X.shape) if wide else 0
+    descent, arrived = _descend(design, signs, goal, null, guess, other)
     if not arrived and (layer := _fit_with_swap(X, design, descent, goal)):
         return layer
     if not arrived and not wide and isinstance(design, RoundedDesign):
@@ -50,9 +53,9 @@ def fit(X: Array, signs: Array, goal: Goal, refit: Fit) -> Layer:
             layer = _fit_in_row_space(design, signs, goal, refit)
             return _freed(layer, X, design, signs, goal, refit)
         del descent
-        descent, arrived = _descend(design, signs, goal, guess)
+        descent, arrived = _descend(design, signs, goal, null, guess)
     if not arrived:  # float32 may have led it astray
-        descent = _descend(design, signs, goal)[0]
+        descent = _descend(design, signs, goal, null)[0]
     layer = goal.layer(descent.point.weights, design.columns.centre)
     return _freed(layer, X, design, signs, goal, refit)
 
@@ -83,7 +86,9 @@ def _fit_with_swap(X: Array, design: Design, stuck: Descent, goal: Goal) -> Laye
         return None
     if report := goal.report:
         goal = replace(goal, report=lambda *layer: report(*swap.undo(*layer)))
-    descent, arrived = _descend(swap.design, stuck.point.signs, goal, swap.weights)
+    signs = stuck.point.signs
+    none = NullSpace(X[:0], signs, goal.intercept)  # those of X no longer hold
+    descent, arrived = _descend(swap.design, signs, goal, none, swap.weights)
     if not arrived or _may_stray(descent.point, swap.design.columns):
         return None
     return swap.undo(*goal.layer(descent.point.weights, swap.design.columns.centre))
@@ -104,14 +109,19 @@ def _fit_in_row_space(design: Design, signs: Array, goal: Goal, refit: Fit) -> t
 
 
 def _descend(
-    design: Design, signs: Array, goal: Goal, guess: Array | None = None, other: float = 0
+    design: Design,
+    signs: Array,
+    goal: Goal,
+    null: NullSpace,
+    guess: Array | None = None,
+    other: float = 0,
 ) -> tuple[Descent, bool]:
     """L-BFGS, from `guess` if that beats zero weights.
 
     other: the cost of another method, to which it hands over if that would be quicker.
     """
     m, d = design.shape
-    ridge, null = goal.ridge(d), design.columns.null
+    ridge = goal.ridge(d)
     ridge[1:] += design.columns.hold
     if guess is not None:
         descent = Descent(Point(guess, design.scores(guess), signs, ridge, goal.l2), goal, null)
@@ -137,13 +147,13 @@ def _is_large(design: Design, signs: Array) -> bool:
     return bool(_WARM_SHARE * rarest > 5 * d)
 
 
-def _fit_to_sample(design: Design, signs: Array, goal: Goal) -> Array | None:
+def _fit_to_sample(design: Design, signs: Array, goal: Goal, null: NullSpace) -> Array | None:
     """Rough weights, from a share of the rows."""
     m, d = design.shape
     rows = evenly(m, _WARM_SHARE)
     # A sample's optimum is itself about d / rows from the whole's, so stop near that.
     rough = Goal(goal.l2 * _WARM_SHARE, goal.intercept, d / len(rows), certain=False)
     design, signs = design.subset(rows), signs.take(rows, axis=1)
-    guess = _fit_to_sample(design, signs, rough) if _is_large(design, signs) else None
-    descent, arrived = _descend(design, signs, rough, guess)
+    guess = _fit_to_sample(design, signs, rough, null) if _is_large(design, signs) else None
+    descent, arrived = _descend(design, signs, rough, null, guess)
     return descent.point.weights if arrived else None

@@ -12,28 +12,45 @@ _SIZE = 300  # times its usual size: many such values can share that sum
 _RARE_SHARE = 2**-12
 
 
-def no_rows() -> Array:
+def no_rows(_: Array | None) -> Array:
     return np.zeros(0, np.intp)
 
 
 def outlying_rows(
-    X: Array, shift: Array, squares: Array, highest: Array, usual: Array, l2: float
+    X: Array,
+    shift: Array,
+    squares: Array,
+    highest: Array,
+    usual: Array,
+    l2: float,
+    peaks: Array | None,
 ) -> Array:
-    """Of X - shift, whose columns have these sums of squares, and no square over `highest`."""
+    """Of X - shift, whose columns have these sums of squares, and no square over `highest`.
+
+    peaks: no value in that row is larger, if they are known.
+    """
     limits = np.maximum(np.fmin(_SHARE * squares, (_SIZE * usual) ** 2), 100 * l2)
     if not (np.minimum(highest, squares) > limits).any():
-        return no_rows()
+        return no_rows(peaks)
     rows, columns = np.zeros(len(X), bool), np.zeros(len(shift), bool)
-    _mark_beyond(rows, columns, X, shift, limits)
+
+    def mark() -> None:
+        least = np.sqrt(limits[squares > limits].min())
+        suspects = np.arange(len(X)) if peaks is None else np.flatnonzero(peaks > least)
+        _mark_beyond(rows, columns, X, suspects, shift, limits)
+
+    mark()
     if (rare := columns & (usual == np.inf)).any():
         limits[rare] = np.maximum(_RARE_SHARE * squares[rare], 100 * l2)
-        _mark_beyond(rows, columns, X, shift, limits)
+        mark()
     return rows.nonzero()[0]
 
 
 @kernel
-def _mark_beyond(rows: Array, columns: Array, X: Array, shift: Array, limits: Array) -> None:
-    for i in range(len(X)):
+def _mark_beyond(
+    rows: Array, columns: Array, X: Array, suspects: Array, shift: Array, limits: Array
+) -> None:
+    for i in suspects:
         beyond = False
         for j in range(len(limits)):
             beyond |= (X[i, j] - shift[j]) ** 2 > limits[j]

@@ -51,6 +51,9 @@ class RoundedDesign(Design):
         self.matrix[:, features] = np.floor(whole, out=whole).astype(np.int16).T
         return scales
 
+    def row_peaks(self) -> Array:
+        return self.units * f32(TOP + 1)
+
     def product_cost(self, outputs: int) -> float:
         return max(READ_COST, outputs) * self.matrix.size / 2
 

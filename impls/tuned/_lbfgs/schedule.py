@@ -23,6 +23,7 @@ _ERRATIC = 3  # first steps, which say little about the rate of later ones
 _STEPS_AFTER, _AFTER_PROOF = 5.0, 1.0  # that a fit still takes with new Hessians, or as proof
 _NEARLY_DUE = 0.8  # of the last plan's price
 _SPENT = 1e-8  # of the allowance, in an estimate of the gap
+_STUCK = 1e-3  # a change of the estimate, over a step that has led nowhere
 _MAX_HESSIANS = {4: 24, 8: 200}  # by the size of a float
 _ROW_SHARE = 1 / 7  # for the first Hessian
 _ROWS_PER_FEATURE = 256  # with so many, one step takes the gap down a few hundred times
@@ -86,7 +87,12 @@ class Schedule:
             excess = _usual_excess(estimate, allowed)
         elif allowed > 0 and (point.l2 or not lacks_proof):
             excess = max(bound, BOUND_SLACK * estimate) / allowed
-        if estimate < _SPENT * allowed:  # more steps would only follow the rounding
+        is_stuck = (
+            arrived
+            and len(self.estimates) > 1
+            and math.isclose(*self.estimates[-2:], rel_tol=_STUCK)
+        )
+        if estimate < _SPENT * allowed or is_stuck:  # more steps would only follow the rounding
             after, excess = _AFTER_PROOF, math.inf
         # Even a plan costs time, so none is made while the last one's price is far from due.
         if not self._pays(_NEARLY_DUE * self.price, after, excess):

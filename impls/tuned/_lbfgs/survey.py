@@ -7,7 +7,7 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import kernel
-from .._kernels.loops import of_rank, rank
+from .._kernels.loops import of_rank, rank, write_medians
 
 _ROWS = 16
 _FLATTEST = 1 / 30  # a guess at the least curvature, beside a column's sum of squares
@@ -23,10 +23,7 @@ class Survey(NamedTuple):
 
 
 def survey(X: Array, shift: Array, l2: float, intercept: bool) -> Survey:
-    """Also writes `shift`, which is the median of three values of each column.
-
-    So it is exact if the column is constant, and zero if it is mostly zeros.
-    """
+    """Also writes `shift`, which is the median of three values of each column."""
     sums = np.zeros((3, len(shift)))
     density, peak, trace = _survey(X, shift, float(l2), bool(intercept), sums)
     return Survey(density, peak, trace, sums[0])
@@ -38,9 +35,8 @@ def _survey(
 ) -> tuple[float, float, float]:
     (m, d), count, peaks, trace = X.shape, 0, 0.0, 0.0
     usual, filled, squares = sums[0], sums[1], sums[2]
-    a, b, c = X[m // 7], X[m // 2], X[m - 1]
-    for j in range(d if intercept else 0):
-        shift[j] = max(min(a[j], b[j]), min(max(a[j], b[j]), c[j]))
+    if intercept:
+        write_medians(shift, X)
     for i in range(0, m, 1 + m // _ROWS):
         most = rank(0.0)
         for j in range(d):

@@ -45,7 +45,7 @@ class Swap:
             return None
         if not len(used := null.involved):
             return None
-        features, relations, shift, exact = _near_relations(X, used, old.intercept)
+        features, relations, shift, exact = _near_relations(null, used)
         if exact.all() or len(features) > 1 + _MOST * d:
             return None
         recipes, weights = np.zeros((len(features), d)), weights.copy()
@@ -77,8 +77,9 @@ class _Relations(NamedTuple):
     exact: Array  # (r,)
 
 
-def _near_relations(X: Array, used: Array, intercept: bool) -> _Relations:
+def _near_relations(null: NullSpace, used: Array) -> _Relations:
     """From a sample of the rows. Only their exactness has to hold for all."""
+    X, intercept = null.X, null.intercept
     rows = np.arange(0, len(X), max(len(X) // (_ROWS_PER_FEATURE * len(used) + 64), 1))
     terms, shift = sample_terms(X, rows, used, intercept)
     mean = terms[:-1].mean(axis=1) * intercept  # so that the intercept is never explained
@@ -87,7 +88,7 @@ def _near_relations(X: Array, used: Array, intercept: bool) -> _Relations:
     mixed = np.count_nonzero(relations[:, :-1], axis=1) > 1
     explained, relations = explained[mixed], relations[mixed]
     relations /= relations[:, explained].diagonal()[:, None]
-    exact = objectors(X, used, shift + mean, relations)[1] == 0
+    exact = objectors(X, null.signs, used, shift + mean, relations)[1] == 0
     return _Relations(used[explained], relations[:, :-1].copy(), shift + mean, exact)
 
 
@@ -109,6 +110,5 @@ def _spliced(
         variance=put(old.variance, new.variance * scales**2),
         hold=put(old.hold, hold),
         peaks=put(old.peaks, new.peaks[1:] * scales),
-        null=NullSpace(np.empty((0, 0)), old.intercept),  # those of X no longer hold
         X=None,
     )

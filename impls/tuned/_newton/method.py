@@ -26,7 +26,7 @@ def newton(X: Array, signs: Array, goal: Goal) -> Layer | None:
     (m, d), classes = X.shape, np.arange(len(signs))
     weights = base_rates(signs, d, goal.intercept)
     point = Point(weights, weights[:, :1].repeat(m, axis=1), signs, goal.ridge(d), goal.l2)
-    system, null = System(X, goal.intercept, point), NullSpace(X, goal.intercept)
+    system, null = System(X, goal.intercept, point), NullSpace(X, signs, goal.intercept)
     for _ in range(_MAX_STEPS):
         if not (sizes := system.solve()):
             if not null.grow(np.arange(d)):
