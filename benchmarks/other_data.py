@@ -1,6 +1,7 @@
 """`tuned` beside its rivals, on data that no suite can describe.
 
-python benchmarks/other_data.py dependent | nearly-dependent | untuned | varied | least-squares
+python benchmarks/other_data.py dependent | nearly-dependent | uneven | untuned | varied
+python benchmarks/other_data.py least-squares
 """
 
 import sys
@@ -13,7 +14,7 @@ sys.path.remove(str(Path(__file__).resolve().parent))
 
 import numpy as np
 from sklearn import datasets
-from sklearn.preprocessing import PolynomialFeatures, normalize
+from sklearn.preprocessing import PolynomialFeatures, normalize, scale
 
 import fitbench
 from fitbench import Array
@@ -62,6 +63,21 @@ def nearly_dependent() -> Iterator[Case]:
 def drawn(random: np.random.Generator, X: Array, classes: int) -> Array:
     scores = (X - X.mean(axis=0)) @ random.normal(size=(X.shape[1], classes))
     return np.asarray((2 * scores / scores.std() + random.gumbel(size=scores.shape)).argmax(axis=1))
+
+
+def uneven() -> Iterator[Case]:
+    random = np.random.default_rng(0)
+    for m, d in (2000, 60), (10_000, 400), (30_000, 150):
+        shares = random.dirichlet(np.ones(d // 15), size=10)
+        hot = [random.multinomial(1, share, size=m) for share in shares]
+        X = scale(np.hstack([random.normal(size=(m, d // 3)), *hot]))
+        yield "Ten sets of one-hot columns, standardised", X, drawn(random, X, 2), [1, 0]
+    for m, d in (10_000, 400), (4000, 1000):
+        X = random.standard_t(3, (m, d))
+        yield "Student's t with 3 degrees of freedom", X, drawn(random, X, 2), [1]
+    for m, d in (7000, 400), (4000, 1200):
+        X, y = datasets.make_classification(m, d, random_state=0)
+        yield "make_classification", X, y, [1]
 
 
 def untuned() -> Iterator[Case]:
@@ -116,6 +132,7 @@ def main() -> None:
     cases, model, rivals = {
         "dependent": (dependent, "logistic", FLOAT32),
         "nearly-dependent": (nearly_dependent, "logistic", FLOAT32 + OTHERS),
+        "uneven": (uneven, "logistic", FLOAT32),
         "untuned": (untuned, "logistic", FLOAT32 + OTHERS),  # where float32 may fall short
         "varied": (varied, "logistic", FLOAT32 + OTHERS),
         "least-squares": (least_squares, "linear", RIDGES),

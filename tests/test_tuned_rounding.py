@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from fitbench.impls.tuned._kernels.vectors import MULTIPLIES_PAIRS
-from fitbench.impls.tuned._lbfgs import methods
+from fitbench.impls.tuned._lbfgs import methods, proof
+from fitbench.impls.tuned._lbfgs.anchor import drop_anchor
 from fitbench.impls.tuned._lbfgs.copies import fastest_copy
 from fitbench.impls.tuned._lbfgs.descent import Descent
 from fitbench.impls.tuned._lbfgs.rounded import RoundedDesign
@@ -75,6 +76,32 @@ def test_meets_the_target_on_data_that_tempts_it(designs):
 def test_ordinary_data_needs_no_other_copy(designs, l2):
     assert_meets_target(problem_of(*labelled(np.random.default_rng(0), 3000, 150), l2))
     assert designs == ["RoundedDesign"]
+
+
+def heavy_tailed_problem(classes, shape):
+    random = np.random.default_rng(5)
+    X = random.standard_t(3, shape)
+    scores = X @ random.normal(size=(shape[1], classes)) * 0.1
+    return problem_of(X, (scores + random.gumbel(size=scores.shape)).argmax(axis=1))
+
+
+@pytest.mark.parametrize("shape", [(1500, 400), (470, 600)])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_one_pass_over_x_makes_up_for_coarse_rounding(designs, monkeypatch, classes, shape):
+    exact = []
+
+    def noting(design, point):
+        anchor, A = drop_anchor(design, point), design.columns.X - design.columns.centre
+        scores = point.weights[:, 1:] @ A.T + point.weights[:, :1]
+        np.testing.assert_allclose(point.scores, scores, rtol=1e-6, atol=1e-6)
+        pull = anchor.paid / design.units.astype(float) @ (design.columns.X - design.columns.shift)
+        np.testing.assert_allclose(design.ledger.totals, pull, atol=1e-9)
+        exact.append(anchor)
+        return anchor
+
+    monkeypatch.setattr(proof, "drop_anchor", noting)
+    assert_meets_target(heavy_tailed_problem(classes, shape))
+    assert (designs, len(exact)) == (["RoundedDesign"], 1)
 
 
 def redundant_problem():

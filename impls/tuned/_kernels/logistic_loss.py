@@ -104,7 +104,7 @@ def loss_along(signs: Array, scores: Array, change: Array, length: float) -> flo
 
 
 @step
-def _margin(sign: float, score: float) -> float:
+def _margin(sign: np.float32, score: np.float32) -> np.float32:
     return sign * score if sign else f32(_CERTAIN_64)  # an absent row
 
 

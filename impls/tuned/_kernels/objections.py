@@ -40,7 +40,7 @@ def _test_all(
     n = total = 0
     for j in range(len(used)):
         places[0, n], places[1, n] = j, used[j]
-        n += relations[:, j].any()
+        n += int(relations[:, j].any())
     involved, columns, terms = places[0, :n], places[1, :n], spare[2:]
     ahead = 1 + _AHEAD_ITEMS // max(n, 1)
     for start in range(0, len(X), _BLOCK):

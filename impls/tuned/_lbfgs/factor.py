@@ -16,6 +16,7 @@ from .sampling import Sample, normals
 
 # The worst inflation that each kind of arithmetic can bear: ‖H⁻¹‖, for H with a diagonal of ones.
 _FLOAT32_GRAM, _FLOAT32_DATA, _FLOAT64_GRAM = 1e5, 1e7, 1e11
+_HARMLESS, _ITERATIONS = 1e3, 3  # an estimate of it that is not made again; and the most tries
 _RANK_TOLERANCE = 1e-12
 _SUSPECT = 0.05, 1e-3  # a feature's share of a flat direction, beside the largest
 _RIGID = 1e150  # on U's diagonal, it holds a weight still
@@ -93,14 +94,18 @@ def _triangle_of(*blocks: Array) -> Array:
 @kernel
 def _inflation(U: Array, sizes: Array, z: Array, flat: Array, x: Array, y: Array) -> float:
     """An estimate, by inverse iteration: flat = U⁻¹·z leans toward the flattest direction."""
-    solve_upper(U, flat, z)
-    x.fill(0)
-    before = after = 0.0
-    for j in range(len(U)):
-        before += float(flat[j]) ** 2 * sizes[j]
-    for j in range(len(U)):
-        x[j] = flat[j] * sizes[j] / np.sqrt(before)
-    solve_lower(U, y, x)
-    for j in range(len(U)):
-        after += float(y[j]) ** 2
+    for _ in range(_ITERATIONS):
+        solve_upper(U, flat, z)
+        x.fill(0)
+        before = after = 0.0
+        for j in range(len(U)):
+            before += float(flat[j]) ** 2 * sizes[j]
+        for j in range(len(U)):
+            x[j] = flat[j] * sizes[j] / np.sqrt(before)
+        solve_lower(U, y, x)
+        for j in range(len(U)):
+            after += float(y[j]) ** 2
+        if not after > _HARMLESS:
+            break
+        z = y  # many fairly flat directions can hide a flatter one from the first try
     return after

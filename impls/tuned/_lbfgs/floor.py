@@ -31,7 +31,6 @@ _SHARE = 0.8  # of the allowance; the rest is for blur.py
 # A Newton step moves no margin by over 0.8 if its row has 3.2 times the quadratic gap as its
 # curvature. With only such rows in H, the true gap is at most 1.5 times the quadratic one.
 _STIFF, _CURVED, _LARGEST = 3.2, 1.5, 0.03
-_SUSPECTS = 48  # features at most, among which null directions are looked for
 
 
 class Floor(NamedTuple):
@@ -69,8 +68,9 @@ def show_floor(
         if is_gone:
             floor = _MOVED / (sweep.weight * math.ceil(state.done / m))
             return Floor(state.roots**2 / floor, stiff, most)
-        suspects = (squares := state.z[1:] ** 2).argsort()[-_SUSPECTS:]
-        if not null.grow(suspects[squares[suspects] * d > fall]):  # the others are still falling
+        if not null.grow(
+            (state.z[1:] ** 2 * d > fall).nonzero()[0]
+        ):  # the others are still falling
             return None
 
 

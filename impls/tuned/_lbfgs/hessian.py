@@ -26,6 +26,7 @@ from .factor import Factoriser, factor_of_any_rank
 from .sampling import Sample, draw, normals
 
 SAMPLING = 4  # by so much a sample may overstate the Hessian
+_FEEBLE, _FADING = 0.05, 0.03  # a penalty, and a row's curvature
 
 
 class HandOver(Exception):
@@ -88,8 +89,12 @@ class Hessians:
         ridge, wanted = point.ridge.take(columns), plan.rows + len(design.outliers)
         factoriser = Factoriser(design, plan.features, ridge, null)
         for k in plan.classes.tolist():
-            drawn = draw(importance[k], wanted, point.curvature[k], plan.lasting, sampled[k])
-            if factoriser.write(Sample(design, *drawn, plan.features), U[k]):
+            rows, weights = draw(
+                importance[k], wanted, point.curvature[k], plan.lasting, sampled[k]
+            )
+            if point.l2 < _FEEBLE:
+                _humble(weights, rows, point.curvature[k])
+            if factoriser.write(Sample(design, rows, weights, plan.features), U[k]):
                 continue
             if design.dtype == np.float32:
                 raise HandOver
@@ -135,6 +140,14 @@ def inverse_diagonal(variance: Array, point: Point) -> Array:
     """(k, 1 + d): of H, were the curvature even."""
     _invert(out := np.empty(point.weights.shape), variance, point.mass, point.ridge)
     return out
+
+
+@kernel
+def _humble(weights: Array, rows: Array, curvature: Array) -> None:
+    """A row that is fading may be one of a few in its direction, so it stands for two at most."""
+    for at, i in enumerate(rows):
+        if curvature[i] < _FADING:
+            weights[at] = min(weights[at], 2 * curvature[i])
 
 
 @kernel

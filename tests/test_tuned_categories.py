@@ -1,0 +1,78 @@
+"""One-hot columns with rare categories, some of which hold only one class."""
+
+import numpy as np
+import pytest
+
+from fitbench.impls.tuned._kernels.telltales import find_telltales
+from fitbench.impls.tuned._lbfgs import methods
+from fitbench.impls.tuned.logistic import tuned_logistic
+from test_tuned_logistic import assert_meets_target, labelled, problem_of
+
+SHAPES = [(40, 2), (300, 6), (1500, 20), (4000, 50)]  # rows, and features besides the categories
+
+
+def categories(random, rows, count):
+    return np.eye(count)[random.choice(count, rows, p=random.dirichlet(np.full(count, 0.4)))]
+
+
+def categorical_problem(seed):
+    random = np.random.default_rng(seed)
+    rows, features = SHAPES[seed % len(SHAPES)]
+    classes = random.choice([2, 2, 3])
+    X, y = labelled(random, rows, features, classes, signal=random.choice([0.3, 1, 4]))
+    for _ in range(random.integers(1, 4)):
+        hot = categories(random, rows, random.integers(2, 3 + features))
+        if random.random() < 0.4:  # a category, even a common one, gives a class away
+            y[hot[:, random.integers(hot.shape[1])] > 0] = random.integers(classes)
+        if random.random() < 0.2:  # amounts, as of a purchase
+            hot *= random.lognormal(sigma=2, size=(rows, 1)) * random.choice([-1, 1])
+        X = np.hstack([X, hot[:, random.integers(2) :]])
+    if random.random() < 0.5:
+        X = (X - X.mean(axis=0)) / (X.std(axis=0) + 1e-9)
+    y[:classes] = np.arange(classes)
+    order = y.argsort() if random.random() < 0.25 else np.arange(rows)
+    X, l2 = X[order] + random.choice([0, 0, 0, 100]), random.choice([0, 0, 0, 1e-2, 1])
+    return problem_of(X, y[order], l2, intercept=bool(random.random() < 0.85))
+
+
+A_FADING_ROW_STANDS_FOR_MANY, A_FLAT_DIRECTION_HIDES_AMONG_OTHERS = 1311, 810
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(40), A_FADING_ROW_STANDS_FOR_MANY, A_FLAT_DIRECTION_HIDES_AMONG_OTHERS]
+)
+def test_meets_the_target(seed):
+    assert_meets_target(categorical_problem(seed))
+
+
+def with_telltales(rows, classes=2):
+    """Columns 0 and 1 give a class away. One row keeps column 2 from doing so."""
+    X, y = labelled(np.random.default_rng(0), rows, 60, classes)
+    X[:, :3] = 0, 5, 0
+    X[np.flatnonzero(y == 1)[3:40:9], 0] = 1
+    X[np.flatnonzero(y == 0)[5:9], 1] = 6, 7, 8, 9
+    X[[*np.flatnonzero(y == 1)[50:60], np.flatnonzero(y == 0)[-9]], 2] = 1
+    return X, y
+
+
+@pytest.mark.parametrize(("intercept", "expected"), [(True, [1, -1]), (False, [1, 0])])
+def test_a_feature_is_a_telltale_only_if_all_of_its_rows_agree(intercept, expected):
+    X, y = with_telltales(3000)
+    sides = find_telltales(X, np.float32(2 * y[None] - 1), intercept)[1]
+    assert sides[0].tolist() == expected + 58 * [0]
+    assert find_telltales(X[:, 2:].copy(), np.float32(2 * y[None] - 1), intercept) is None
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("rows", [600, 6000])
+def test_telltales_need_no_float64_descent(monkeypatch, rows, classes):
+    monkeypatch.setattr(methods, "DoubleDesign", lambda *_: pytest.fail("it went on in float64"))
+    assert_meets_target(problem_of(*with_telltales(rows, classes), l2=0))
+
+
+def test_checkpoints_have_the_telltales_weights():
+    seen = []
+    problem = problem_of(*with_telltales(3000, 3), 0, on_checkpoint=lambda w: seen.append(w.copy()))
+    weights = tuned_logistic(problem)
+    np.testing.assert_array_equal(seen[-1], weights)
+    assert problem.objective(seen[-2]) == pytest.approx(problem.objective(weights), rel=1e-4)
