@@ -43,7 +43,7 @@ class Forecast:
         m, d = design.shape
         if not (_NARROW if m > _FEW_ROWS else _VERY_NARROW) <= d <= m:
             return None
-        usual = TOP * np.sort(design.units[:: m // 15])[7]  # a row's largest value
+        usual = TOP * sorted(design.units[:: m // 7].tolist())[3]  # a row's largest value
         return cls(design) if design.columns.peaks[1] < _OUTLYING * usual else None
 
     def pull_back(self, point: Point, classes: Array) -> tuple[Array, float]:

@@ -18,6 +18,7 @@ from .schedule import Schedule
 
 _BLUR = 0.4  # the share of the tolerance that rounding X may take
 _BENT = 0.25  # a share of H; with more from rounding, steps on the copy may not lead to X's optimum
+_LARGE = 10**6  # values in X; with fewer, a second look at the blur costs more than it saves
 # Errors along one direction do not average out. They count so many times, by whether it is known
 # to be flat.
 _UNLUCKY = {False: 1.5, True: 8}
@@ -37,7 +38,7 @@ class Proof:
         self.floor: Floor | None = None
         self.flat = False  # whether some direction has kept a floor from being shown
         self.anchor: Anchor | None = None
-        self.has_looked = False  # at the blur
+        self.looks_early = math.prod(self.design.shape) > _LARGE  # at the blur
 
     def bounds(
         self, hessians: Hessians | None, estimate: float, allowed: float
@@ -52,7 +53,7 @@ class Proof:
         if self.schedule.may_sweep and bound > allowed > estimate > 0 and not self.floor:
             by_dual = self.tries_dual and bound < _DUAL_EXCESS * allowed
             # An anchor costs fewer steps now than later. A floor would limit what is unseen.
-            if not self.has_looked and self._blur(hessians, self._unseen() * by_dual) is None:
+            if self.looks_early and self._blur(hessians, self._unseen() * by_dual) is None:
                 return None
             if by_dual:
                 bound = self._by_dual(estimate, bound, allowed)
@@ -70,7 +71,7 @@ class Proof:
 
     def _blur(self, hessians: Hessians | None, unseen: float) -> float | None:
         """If it is too large: None after dropping the anchor, or infinity if that cannot help."""
-        most, self.has_looked = _BLUR * self.goal.tol * self.point.objective(), True
+        most, self.looks_early = _BLUR * self.goal.tol * self.point.objective(), False
         blur = blur_of(self.design, self.point, self.memory, hessians, self.anchor, unseen, most)
         if blur.gap <= most:
             return blur.gap
