@@ -76,7 +76,7 @@ class Descent:
                 gap, bound, scale = memory.estimates, slack * estimate, slack
             elif bounds := proof.bounds(self.hessians, estimate, allowed):
                 (gap, bound), scale = bounds, 1
-            else:
+            else:  # the scores and the ledger have just been made exact
                 changed, unpaid, schedule.estimates = self.all, 0.0, []
                 memory.start(point, design.pull_back(point.residual, changed))
                 if forecast:

@@ -26,7 +26,8 @@ from .factor import Factoriser, factor_of_any_rank
 from .sampling import Sample, draw, normals
 
 SAMPLING = 4  # by so much a sample may overstate the Hessian
-_FEEBLE, _FADING = 0.05, 0.03  # a penalty, and a row's curvature
+_FEEBLE = 0.05  # a penalty, beside which one sampled row can overstate H by far more
+_FADING = 0.03  # a row's curvature
 
 
 class HandOver(Exception):
@@ -89,16 +90,15 @@ class Hessians:
         ridge, wanted = point.ridge.take(columns), plan.rows + len(design.outliers)
         factoriser = Factoriser(design, plan.features, ridge, null)
         for k in plan.classes.tolist():
-            rows, weights = draw(
-                importance[k], wanted, point.curvature[k], plan.lasting, sampled[k]
-            )
+            curvature = point.curvature[k]
+            rows, weights = draw(importance[k], wanted, curvature, plan.lasting, sampled[k])
             if point.l2 < _FEEBLE:
-                _humble(weights, rows, point.curvature[k])
+                _humble(weights, rows, curvature)
             if factoriser.write(Sample(design, rows, weights, plan.features), U[k]):
                 continue
             if design.dtype == np.float32:
                 raise HandOver
-            sampled[k] = point.curvature[k]  # only all rows can show that a direction is flat
+            sampled[k] = curvature  # only all rows can show that a direction is flat
             sample = Sample(design, np.arange(design.shape[0]), sampled[k], plan.features)
             U[k, :, : len(columns)] = factor_of_any_rank(sample, ridge)
         diagonal = inverse_diagonal(design.columns.variance * plan.lasting, point)

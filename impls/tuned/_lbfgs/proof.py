@@ -38,7 +38,7 @@ class Proof:
         self.floor: Floor | None = None
         self.flat = False  # whether some direction has kept a floor from being shown
         self.anchor: Anchor | None = None
-        self.looks_early = math.prod(self.design.shape) > _LARGE  # at the blur
+        self.looks_early = goal.certain and math.prod(self.design.shape) > _LARGE  # at the blur
 
     def bounds(
         self, hessians: Hessians | None, estimate: float, allowed: float

@@ -78,6 +78,7 @@ class Schedule:
         self, point: Point, estimate: float, gap: Array, bound: float, allowed: float
     ) -> Plan | None:
         """Note one step's gap, whose sum is `bound`, and give the Hessians to build now, if any."""
+        last = self.estimates[-1] if self.estimates else math.inf
         self.estimates.append(estimate)
         # Once only the proof is lacking, Hessians end the fit. Without a penalty, nothing else can.
         arrived = BOUND_SLACK * estimate <= allowed
@@ -87,11 +88,7 @@ class Schedule:
             excess = _usual_excess(estimate, allowed)
         elif allowed > 0 and (point.l2 or not lacks_proof):
             excess = max(bound, BOUND_SLACK * estimate) / allowed
-        is_stuck = (
-            arrived
-            and len(self.estimates) > 1
-            and math.isclose(*self.estimates[-2:], rel_tol=_STUCK)
-        )
+        is_stuck = arrived and math.isclose(estimate, last, rel_tol=_STUCK)
         if estimate < _SPENT * allowed or is_stuck:  # more steps would only follow the rounding
             after, excess = _AFTER_PROOF, math.inf
         # Even a plan costs time, so none is made while the last one's price is far from due.

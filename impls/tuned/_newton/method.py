@@ -1,4 +1,4 @@
-"""Newton's method with exact Hessians, for problems so small that L-BFGS's set-up costs more.
+"""Newton's method on all rows, for problems so small that L-BFGS's set-up would cost more.
 
 logistic_goal.py states the formulas.
 """
@@ -18,6 +18,7 @@ _MAX_STEPS = 50
 
 
 def is_small(m: int, d: int, classes: int) -> bool:
+    # From 100 features, SciPy's LAPACK would wake its own threads beside NumPy's.
     return d < 100 and classes * (m + d) * (d + 12) ** 2 < 5.5e6
 
 
