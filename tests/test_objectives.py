@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
+from fitbench.problems.basis import Bases
 from fitbench.problems.catalog import pose
 from fitbench.problems.reference import reference
 
@@ -84,6 +85,18 @@ def test_reference_ignores_units_and_redundant_columns(model, n_classes):
     X = np.column_stack([(plain.X + 1e4) * np.logspace(-6, 6, 5), np.full(80, 0.1)])
     awkward = pose(model, np.column_stack([X, X[:, 0]]), plain.y, n_classes=n_classes)
     assert reference(awkward).objective == pytest.approx(reference(plain).objective, rel=1e-9)
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_reference_finds_nothing_more_in_a_full_set_of_standardised_one_hot_columns(ordered):
+    random = np.random.default_rng(0)
+    codes = random.choice(4, 200_000, p=[0.9, 0.06, 0.03, 0.01])
+    hot = np.eye(4)[np.sort(codes) if ordered else codes]
+    X = np.column_stack([(hot - hot.mean(axis=0)) / hot.std(axis=0), random.normal(size=len(hot))])
+    problem = pose("linear", X, random.normal(size=len(X)))
+    assert Bases(problem).for_rows(np.ones(len(X))).B.shape[1] == 5
+    without_one = reference(pose("linear", X[:, 1:].copy(), problem.y))
+    assert reference(problem).objective == pytest.approx(without_one.objective, rel=1e-9)
 
 
 def test_separable_classes_without_a_penalty_have_no_optimum():

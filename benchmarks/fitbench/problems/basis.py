@@ -8,6 +8,7 @@ import numpy as np
 from .base import Array, Objective
 
 _RANK_TOLERANCE, _GIANT = 1e-13, 1e6
+_SUMMED_ROWS = 256
 
 
 class Basis(NamedTuple):
@@ -57,7 +58,10 @@ class Bases:
         if not self.intercept:
             return self.X
         X = self.X - self.X[weights.argmax()]  # makes constant columns exactly zero
-        X -= weights @ X / weights.sum()
+        # Equal terms round the same way, and one long sum's error would pass for a direction.
+        blocks = (slice(start, start + _SUMMED_ROWS) for start in range(0, len(X), _SUMMED_ROWS))
+        sums = np.column_stack([weights[rows] @ X[rows] for rows in blocks])
+        X -= sums.sum(axis=1) / weights.sum()
         return np.asarray(X)
 
 

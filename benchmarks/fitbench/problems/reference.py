@@ -18,7 +18,7 @@ from .newton import least_loss
 
 TARGET_GAP = 1e-6
 _ROUNDING_GAP = 1e-9
-_METHOD_VERSION = 7  # part of the cache key
+_METHOD_VERSION = 8  # part of the cache key
 _SEPARABLE = (
     "There is no optimum: a class can be separated and λ = 0, so the weights grow without end. "
     "Set --l2 above 0."
