@@ -90,11 +90,11 @@ def test_reference_ignores_units_and_redundant_columns(model, n_classes):
 @pytest.mark.parametrize("ordered", [False, True])
 def test_reference_finds_nothing_more_in_a_full_set_of_standardised_one_hot_columns(ordered):
     random = np.random.default_rng(0)
-    codes = random.choice(4, 200_000, p=[0.9, 0.06, 0.03, 0.01])
-    hot = np.eye(4)[np.sort(codes) if ordered else codes]
-    X = np.column_stack([(hot - hot.mean(axis=0)) / hot.std(axis=0), random.normal(size=len(hot))])
+    hot = random.multinomial(1, random.dirichlet(np.ones(10)), size=100_000)
+    hot = hot[hot.argmax(axis=1).argsort()] if ordered else hot
+    X = np.hstack([(hot - hot.mean(axis=0)) / hot.std(axis=0), random.normal(size=(len(hot), 2))])
     problem = pose("linear", X, random.normal(size=len(X)))
-    assert Bases(problem).for_rows(np.ones(len(X))).B.shape[1] == 5
+    assert Bases(problem).for_rows(np.ones(len(X))).B.shape[1] == 12
     without_one = reference(pose("linear", X[:, 1:].copy(), problem.y))
     assert reference(problem).objective == pytest.approx(without_one.objective, rel=1e-9)
 

@@ -70,6 +70,15 @@ def test_telltales_need_no_float64_descent(monkeypatch, rows, classes):
     assert_meets_target(problem_of(*with_telltales(rows, classes), l2=0))
 
 
+def test_nor_does_a_category_that_a_small_sample_would_miss(monkeypatch):
+    monkeypatch.setattr(methods, "DoubleDesign", lambda *_: pytest.fail("it went on in float64"))
+    random = np.random.default_rng(1)
+    X, y = labelled(random, 40_000, 30)
+    X[:, 1] += X[:, 0] * 30  # which calls for a Hessian
+    X[:, -8:] = random.random((len(X), 8)) < 25 / len(X)
+    assert_meets_target(problem_of(X / X.std(axis=0), y, l2=0))
+
+
 def test_checkpoints_have_the_telltales_weights():
     seen = []
     problem = problem_of(*with_telltales(3000, 3), 0, on_checkpoint=lambda w: seen.append(w.copy()))

@@ -23,10 +23,10 @@ from .._kernels.triangular import solve_lower, solve_upper
 from ..logistic_null import NullSpace
 from .design import PROBES, Design
 from .factor import Factoriser, factor_of_any_rank
+from .outlying import FEEBLE
 from .sampling import Sample, draw, normals
 
 SAMPLING = 4  # by so much a sample may overstate the Hessian
-_FEEBLE = 0.05  # a penalty, beside which one sampled row can overstate H by far more
 _FADING = 0.03  # a row's curvature
 
 
@@ -92,7 +92,7 @@ class Hessians:
         for k in plan.classes.tolist():
             curvature = point.curvature[k]
             rows, weights = draw(importance[k], wanted, curvature, plan.lasting, sampled[k])
-            if point.l2 < _FEEBLE:
+            if point.l2 < FEEBLE:
                 _humble(weights, rows, curvature)
             if factoriser.write(Sample(design, rows, weights, plan.features), U[k]):
                 continue

@@ -1,4 +1,7 @@
-"""The rows with a value that dwarfs both the penalty and the rest of its column."""
+"""The rows with a value that dwarfs both the penalty and the rest of its column.
+
+They are in every sample, and stand for no others.
+"""
 
 import numpy as np
 
@@ -6,8 +9,10 @@ from fitbench import Array
 
 from .._kernels import kernel
 
+FEEBLE = 0.05  # a penalty, beside which a few rows in or out of a sample can decide its Hessian
 _SHARE = 1 / 16  # of a column's sum of squares
 _SIZE = 300  # times its usual size: many such values can share that sum
+_SAMPLED = 90  # a feature that one row in so many has is in any sample
 # The share in a rare feature with outliers, whose lesser values count once the large are fitted.
 _RARE_SHARE = 2**-12
 
@@ -29,7 +34,9 @@ def outlying_rows(
 
     peaks: no value in that row is larger, if they are known.
     """
-    limits = np.maximum(np.fmin(_SHARE * squares, (_SIZE * usual) ** 2), 100 * l2)
+    # With little penalty, H is flat if its sample misses a rare feature.
+    shares = np.where((usual == np.inf) & (l2 < FEEBLE), min(_SHARE, _SAMPLED / len(X)), _SHARE)
+    limits = np.maximum(np.fmin(shares * squares, (_SIZE * usual) ** 2), 100 * l2)
     if not (np.minimum(highest, squares) > limits).any():
         return no_rows(peaks)
     rows, columns = np.zeros(len(X), bool), np.zeros(len(shift), bool)
