@@ -4,6 +4,7 @@ import weakref
 
 import numpy as np
 import pytest
+from sklearn.datasets import make_classification
 
 from fitbench.impls.tuned._kernels.vectors import MULTIPLIES_PAIRS
 from fitbench.impls.tuned._lbfgs import methods, proof
@@ -85,7 +86,7 @@ def heavy_tailed_problem(classes, shape):
     return problem_of(X, (scores + random.gumbel(size=scores.shape)).argmax(axis=1))
 
 
-@pytest.mark.parametrize("shape", [(1500, 400), (470, 600)])
+@pytest.mark.parametrize("shape", [(1500, 400), (700, 900)])
 @pytest.mark.parametrize("classes", [2, 3])
 def test_one_pass_over_x_makes_up_for_coarse_rounding(designs, monkeypatch, classes, shape):
     exact = []
@@ -95,13 +96,24 @@ def test_one_pass_over_x_makes_up_for_coarse_rounding(designs, monkeypatch, clas
         scores = point.weights[:, 1:] @ A.T + point.weights[:, :1]
         np.testing.assert_allclose(point.scores, scores, rtol=1e-6, atol=1e-6)
         pull = anchor.paid / design.units.astype(float) @ (design.columns.X - design.columns.shift)
-        np.testing.assert_allclose(design.ledger.totals, pull, atol=1e-9)
+        np.testing.assert_allclose(design.ledger.totals - point.tilt[:, 1:], pull, atol=1e-9)
         exact.append(anchor)
         return anchor
 
     monkeypatch.setattr(proof, "drop_anchor", noting)
     assert_meets_target(heavy_tailed_problem(classes, shape))
     assert (designs, len(exact)) == (["RoundedDesign"], 1)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_steps_after_that_pass_follow_the_corrected_gradient(designs, classes):
+    X, y = make_classification(
+        3500, 110, n_informative=30, n_redundant=30, n_classes=classes, random_state=0
+    )
+    steps = []
+    assert_meets_target(problem_of(X, y, on_checkpoint=steps.append))
+    assert designs == ["RoundedDesign"]
+    assert len(steps) < 30
 
 
 def redundant_problem():

@@ -94,7 +94,7 @@ def residual_equations(data: Shifted, v: Array, *, fit_y: bool = True) -> tuple[
     problem, coef = data.problem, v[1:]
     bias, right = v[0] + data.level * fit_y, -problem.l2 * coef
     rows = problem.X, data.shift, problem.y
-    total, squares = pull_residuals(right, *rows, float(fit_y), coef, bias, None)
+    total, squares = pull_residuals(right, *rows, (float(fit_y), 1.0), coef, bias, None)
     return np.append(total * problem.intercept, right), squares + problem.l2 * square(coef)
 
 

@@ -11,14 +11,14 @@ def pull_residuals(
     X: Array,
     shift: Array,
     y: Array,
-    scale: float,
+    mix: tuple[float, float],
     coef: Array,
     bias: float,
     scores: Array | None,
 ) -> tuple[float, float]:
-    """pull += Aᵀ·r, for A = X - shift and r = scale·y - A·coef - bias. Returns Σ r and Σ r².
+    """pull += Aᵀ·r, for A = X - shift and r = mix[0]·y - mix[1]·scores. Returns Σ r and Σ r².
 
-    With `scores`, it writes A·coef + bias there, and leaves that out of r.
+    The scores are A·coef + bias. They are kept if there is room for them.
 
     To shift the sums instead would leave their rounding as the pull on a large constant column.
     """
@@ -32,10 +32,10 @@ def pull_residuals(
             less = shift[j]
             a, b = a + (u[j] - less) * coef[j], b + (v[j] - less) * coef[j]
             c, d = c + (w[j] - less) * coef[j], d + (x[j] - less) * coef[j]
-        p = _residual(y, at[0], scale, bias + a, scores)
-        q = _residual(y, at[1], scale, bias + b, scores)
-        r = _residual(y, at[2], scale, bias + c, scores)
-        s = _residual(y, at[3], scale, bias + d, scores)
+        p = _residual(y, at[0], mix, bias + a, scores)
+        q = _residual(y, at[1], mix, bias + b, scores)
+        r = _residual(y, at[2], mix, bias + c, scores)
+        s = _residual(y, at[3], mix, bias + d, scores)
         for j in range(len(coef)):
             less = shift[j]
             pull[j] += p * (u[j] - less) + q * (v[j] - less) + r * (w[j] - less) + s * (x[j] - less)
@@ -44,9 +44,11 @@ def pull_residuals(
 
 
 @step
-def _residual(y: Array, row: int, scale: float, score: float, scores: Array | None) -> float:
+def _residual(
+    y: Array, row: int, mix: tuple[float, float], score: float, scores: Array | None
+) -> float:
     if row >= len(y):
         return 0.0
     if scores is not None:
-        scores[row], score = score, 0.0
-    return float(scale * y[row] - score)
+        scores[row] = score
+    return float(mix[0] * y[row] - mix[1] * score)

@@ -24,7 +24,7 @@ def line_search(
     `classes`, and so has `point.residual` afterwards.
     """
     rows = point.signs, point.scores, point.residual, point.curvature, point.totals
-    search_all(classes, point.weights, point.ridge, gradient, direction, change, *rows)
+    search_all(classes, point.weights, point.ridge, point.tilt, gradient, direction, change, *rows)
 
 
 @kernel
@@ -32,6 +32,7 @@ def search_all(
     classes: Array,
     weights: Array,
     ridge: Array,
+    tilt: Array,
     gradient: Array,
     direction: Array,
     change: Array,
@@ -43,9 +44,9 @@ def search_all(
 ) -> None:
     mass, fallen, bends = totals[0], totals[1], totals[2]
     for at, k in enumerate(classes):
-        lean = stiffness = 0.0  # the penalty's slope and bend
+        lean = stiffness = 0.0  # the slope and bend of all but the loss
         for j in range(len(ridge)):
-            lean += ridge[j] * direction[at, j] * weights[k, j]
+            lean += direction[at, j] * (ridge[j] * weights[k, j] + tilt[k, j])
             stiffness += ridge[j] * direction[at, j] * direction[at, j]
         rows = signs[k], scores[k], change[at], residual[at], curvature[k]
         slope = dot(gradient[k], direction[at])

@@ -29,6 +29,7 @@ class Point:
     ) -> None:
         self.weights, self.signs, self.ridge = weights, signs, ridge
         self.l2 = np.float64(l2)  # which may be divided by
+        self.tilt = np.zeros(weights.shape)  # added to the gradient, to make up for a rough design
         self.residual, self.curvature = np.empty_like(signs), np.empty_like(signs)
         # The curvature of all rows together; the most that the objective has fallen since it was
         # worked out; sᵀHs for the last step s; and the objective.

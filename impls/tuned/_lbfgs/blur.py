@@ -36,6 +36,7 @@ f32 = np.float32
 class Blur(NamedTuple):
     gap: float  # over all classes
     bend: float  # the most that the errors add to H, as a share of it
+    is_harmless: bool
 
 
 def blur_of(
@@ -47,20 +48,20 @@ def blur_of(
     unseen: float,
     most: float,
 ) -> Blur:
-    """Hessians are asked for the trace only if the gap is near `most`."""
+    """`most` is the largest harmless gap. Hessians are asked for the trace only near it."""
     if not isinstance(design, RoundedDesign):
-        return Blur(0.0, 0.0)
+        return Blur(0.0, 0.0, True)
     variance, bends = design.ledger.doubt.copy(), np.empty(len(point.weights))
     moves, changes = point.weights, design.ledger.paid
     if anchor:
-        moves, changes = moves - anchor.weights, changes - anchor.paid
-    rows = point.signs, point.scores, point.curvature, changes
-    by_scores = _sum_rows(variance, bends, design.units, *rows, moves)
+        moves, changes = moves - anchor.weights, 2 * (changes - anchor.paid)  # twice, for safety
+    by_scores = _sum_rows(variance, bends, design.units, point.curvature, changes, moves)
     d, flattest = design.shape[1], 1 / point.l2
     trace = np.fmin(d * flattest, d * memory.reach + (np.inf if hessians else unseen))
     if hessians and not variance @ trace / 2 + by_scores <= most / 2:
         trace = np.fmin(trace, SAMPLING * faded(hessians.sampled, point) * _trace(hessians, point))
-    return Blur(float(variance @ trace / 2 + by_scores), max((bends * trace).tolist()))
+    gap = float(variance @ trace / 2 + by_scores)
+    return Blur(gap, max((bends * trace).tolist()), gap <= most)
 
 
 def _trace(hessians: Hessians, point: Point) -> Array:
@@ -71,23 +72,15 @@ def _trace(hessians: Hessians, point: Point) -> Array:
 
 @kernel
 def _sum_rows(
-    variance: Array,
-    bends: Array,
-    units: Array,
-    signs: Array,
-    scores: Array,
-    curvature: Array,
-    changes: Array,
-    moves: Array,
+    variance: Array, bends: Array, units: Array, curvature: Array, changes: Array, moves: Array
 ) -> float:
     """Add the mean square of each class's gradient error. Returns the second of the two sums."""
     total = 0.0
-    for k in range(len(scores)):
+    for k in range(len(curvature)):
         pulls, added, most = f32(0), f32(0), rank(0.0)
         for i in range(len(units)):
             square, bend = units[i] * units[i] / f32(4), curvature[k, i]
-            miss = f32(2) * bend if signs[k, i] * scores[k, i] > 0 else f32(1)  # at most
-            pulls += min(square * miss * miss, changes[k, i] ** 2)  # twice the change, for safety
+            pulls += changes[k, i] * changes[k, i] / f32(4)
             added, most = added + square * bend, max(most, rank(square * bend))
         moved = dot(moves[k, 1:], moves[k, 1:])
         variance[k] += pulls + added * added * moved

@@ -49,13 +49,14 @@ class Descent:
 
     def resume(self, design: Design) -> bool:
         """Go on with a finer copy of the same data, and all that has been learnt of it."""
+        self.point.tilt.fill(0)
         self.point.move_to(design.scores(self.point.weights))
         return self.run(design, warm=not self.hessians)
 
     def _descend(self, design: Design, schedule: Schedule) -> bool:
         point, goal, memory, changed = self.point, self.goal, self.memory, self.all
         if forecast := Forecast.of(design):
-            pull, unpaid = forecast.pull_back(point, changed)
+            pull, unpaid = forecast.start(point, changed)
         else:
             pull, unpaid = design.pull_back(point.residual, changed), 0.0
         memory.start(point, pull)
@@ -76,11 +77,9 @@ class Descent:
                 gap, bound, scale = memory.estimates, slack * estimate, slack
             elif bounds := proof.bounds(self.hessians, estimate, allowed):
                 (gap, bound), scale = bounds, 1
-            else:  # the scores and the ledger have just been made exact
+            else:  # the scores and the gradient have just been made exact
                 changed, unpaid, schedule.estimates = self.all, 0.0, []
                 memory.start(point, design.pull_back(point.residual, changed))
-                if forecast:
-                    forecast.least_mass = -math.inf  # to clear the ledger would lose the anchor
                 continue
 
             if bound <= allowed:

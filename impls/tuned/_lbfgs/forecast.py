@@ -46,21 +46,21 @@ class Forecast:
         usual = TOP * sorted(design.units[:: m // 7].tolist())[3]  # a row's largest value
         return cls(design) if design.columns.peaks[1] < _OUTLYING * usual else None
 
-    def pull_back(self, point: Point, classes: Array) -> tuple[Array, float]:
-        """Like the design's; and the most that what is left over adds to the gap's square root."""
-        design = self.design
-        if point.mass[0] < self.least_mass:
-            self.least_mass = _LEAST_MASS * point.mass[0]
-            design.ledger.clear()
-            design.pull_back(point.residual, classes)  # the second makes up for its rounding
-            return design.pull_back(point.residual, classes), 0.0
+    def start(self, point: Point, classes: Array) -> tuple[Array, float]:
+        """The residuals' product, and the most that what is left over adds to the gap's root."""
+        design, self.least_mass = self.design, _LEAST_MASS * point.mass[0]
         out, spare = np.empty_like(point.weights), np.empty_like(point.scores)
         rows = point.residual, point.curvature
         unpaid = pull_afresh(out, spare, *rows, tuple(design.ledger), design.parts, self.room)
-        self.least_mass = self.least_mass or _LEAST_MASS * point.mass[0]
-        if not unpaid >= 0:
-            return design.pull_back(point.residual, classes), 0.0
-        return out, unpaid
+        return (out, unpaid) if unpaid >= 0 else (self.pull_plainly(point, classes), 0.0)
+
+    def pull_plainly(self, point: Point, classes: Array) -> Array:
+        """The same with nothing left over."""
+        if point.mass[0] < self.least_mass:
+            self.least_mass = _LEAST_MASS * point.mass[0]
+            self.design.ledger.clear()
+            self.design.pull_back(point.residual, classes)  # the second makes up for its rounding
+        return self.design.pull_back(point.residual, classes)
 
 
 @kernel

@@ -26,14 +26,14 @@ class Memory:
 
     def start(self, point: Point, pull: Array) -> None:
         """`pull` is the product of the residuals with the design."""
-        np.subtract(point.ridge * point.weights, pull, out=self.gradient)
+        np.subtract(point.ridge * point.weights + point.tilt, pull, out=self.gradient)
 
     def clear(self, classes: Array) -> None:
         self.count[classes] = 0
 
     def add(self, point: Point, classes: Array, steps: Array, pull: Array) -> None:
         """Note the `steps` of `classes`, and their `pull` where those led."""
-        there = point.ridge, point.weights, point.bends, pull
+        there = point.weights, point.ridge, point.tilt, point.bends, pull
         add_pairs(*self.ring, self.reach, classes, steps, self.gradient, *there)
 
     def flattest(self, variance: Array, mass: float) -> np.float64:
@@ -65,15 +65,16 @@ def add_pairs(
     classes: Array,
     steps: Array,
     gradient: Array,
-    ridge: Array,
     weights: Array,
+    ridge: Array,
+    tilt: Array,
     bends: Array,
     pull: Array,
 ) -> None:
     for at, k in enumerate(classes):
         slot, new = count[k] % _MEMORY, pull[at]
         for j in range(len(ridge)):
-            new[j] = ridge[j] * weights[k, j] - new[j]
+            new[j] = ridge[j] * weights[k, j] + tilt[k, j] - new[j]
         for j in range(len(ridge)):
             s[k, slot, j], y[k, slot, j] = steps[at, j], new[j] - gradient[k, j]
             gradient[k, j] = new[j]

@@ -8,7 +8,7 @@ from .._kernels.logistic_loss import Point
 from ..logistic_goal import Goal
 from ..logistic_null import NullSpace
 from .anchor import Anchor, drop_anchor
-from .blur import blur_of
+from .blur import Blur, blur_of
 from .dual import dual_gap, dual_needs
 from .floor import Floor, floor_needs, show_floor
 from .gap import gap_bound
@@ -53,7 +53,7 @@ class Proof:
         if self.schedule.may_sweep and bound > allowed > estimate > 0 and not self.floor:
             by_dual = self.tries_dual and bound < _DUAL_EXCESS * allowed
             # An anchor costs fewer steps now than later. A floor would limit what is unseen.
-            if self.looks_early and self._blur(hessians, self._unseen() * by_dual) is None:
+            if self.looks_early and self._anchors(self._blur(hessians, self._unseen() * by_dual)):
                 return None
             if by_dual:
                 bound = self._by_dual(estimate, bound, allowed)
@@ -63,22 +63,26 @@ class Proof:
             bound = min(bound, self.floor.gap(point, memory.gradient))
         if not (bound <= allowed and self.goal.certain):
             return gap, bound
-        if (blur := self._blur(hessians, self._unseen())) is None:
+        if (blur := self._blur(hessians, self._unseen())).is_harmless:
+            return gap, bound + blur.gap
+        if self._anchors(blur):
             return None
-        if blur < math.inf or (self.flat and not hessians):  # an infinite bound calls for them
-            return gap, bound + blur
+        if self.flat and not hessians:
+            return gap, math.inf  # which calls for them
         raise HandOver
 
-    def _blur(self, hessians: Hessians | None, unseen: float) -> float | None:
-        """If it is too large: None after dropping the anchor, or infinity if that cannot help."""
-        most, self.looks_early = _BLUR * self.goal.tol * self.point.objective(), False
-        blur = blur_of(self.design, self.point, self.memory, hessians, self.anchor, unseen, most)
-        if blur.gap <= most:
-            return blur.gap
-        if self.anchor or self.design.columns.X is None or not blur.bend < _BENT:
-            return math.inf
-        self.anchor = drop_anchor(self.design, self.point)
-        return None
+    def _blur(self, hessians: Hessians | None, unseen: float) -> Blur:
+        most = _BLUR * self.goal.tol * self.point.objective()
+        return blur_of(self.design, self.point, self.memory, hessians, self.anchor, unseen, most)
+
+    def _anchors(self, blur: Blur) -> bool:
+        """Drop the anchor if that is needed, and can help."""
+        self.looks_early = False
+        if blur.is_harmless or self.anchor or self.design.columns.X is None:
+            return False
+        if blur.bend < _BENT:
+            self.anchor = drop_anchor(self.design, self.point)
+        return bool(self.anchor)
 
     def _unseen(self) -> float:
         flattest = min(1 / self.point.l2, self.floor.inverse[1:].max() if self.floor else math.inf)

@@ -38,19 +38,20 @@ class Sprint:
             tuple(design.ledger),
             design.parts,
             *((forecast.room, None) if forecast else (None, design.for_scores + design.for_pull)),
-            (point.weights, point.ridge, memory.reach, memory.estimates, diagonal),
+            (point.weights, point.ridge, point.tilt),
+            (memory.reach, memory.estimates, diagonal),
             (np.empty_like(point.scores), np.empty_like(point.weights)),
         )
 
     def run(self, until: float, gain: float) -> tuple[list[float], float]:
         """A step; and more while each divides the gap's estimate by `gain`, to over `until`.
 
-        Returns the estimates between them, and what `Forecast.pull_back` says is left over.
+        Returns the estimates between them, and what `Forecast.start` says is left over.
         """
         limits = until, gain, self.forecast.least_mass if self.forecast else 0.0
         count, unpaid = _sprint(self.estimates, *limits, *self.operands)
         if self.forecast and not unpaid >= 0:
-            pull, unpaid = self.forecast.pull_back(self.point, self.classes)
+            pull, unpaid = self.forecast.pull_plainly(self.point, self.classes), 0.0
             self.memory.add(self.point, self.classes, self.memory.direction, pull)
         return self.estimates[:count].tolist(), unpaid
 
@@ -67,6 +68,7 @@ def _sprint(
     parts: Arrays,
     one_read: Arrays | None,
     two_reads: Arrays | None,
+    penalty: Arrays,
     others: Arrays,
     spare: Arrays,
 ) -> tuple[int, float]:
@@ -74,7 +76,7 @@ def _sprint(
 
     Of the two kinds of room, one is None, and Numba does not compile the lines that need it.
     """
-    (weights, ridge, reach, estimates, diagonal), (change, pull) = others, spare
+    (reach, estimates, diagonal), (change, pull) = others, spare
     s, y, sy, pairs, classes, _, gradient, direction = loop
     _, _, residual, curvature, totals = rows
     mass, bends, count, unpaid = totals[0], totals[2], 0, 0.0
@@ -84,7 +86,7 @@ def _sprint(
             foresee(change[0], direction[0], *given, True, *parts, *one_read)
         if two_reads is not None:
             write_scores(change, direction, *parts, *two_reads[:2])
-        search_all(classes, weights, ridge, gradient, direction, change, *rows)
+        search_all(classes, *penalty, gradient, direction, change, *rows)
         if two_reads is not None:
             pull_back(pull, residual, classes, *ledger, *parts, *two_reads[2:])
         if one_read is not None:
@@ -95,7 +97,7 @@ def _sprint(
                 unpaid = pull_afresh(pull, change, residual, curvature, ledger, parts, one_read)
             if not unpaid >= 0:
                 return count, -1.0
-        add_pairs(s, y, sy, pairs, reach, classes, direction, gradient, ridge, weights, bends, pull)
+        add_pairs(s, y, sy, pairs, reach, classes, direction, gradient, *penalty, bends, pull)
         highest = estimates[0] / gain
         if count == len(between) or not highest > until:
             return count, unpaid
