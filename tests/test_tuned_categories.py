@@ -2,10 +2,16 @@
 
 import numpy as np
 import pytest
+from sklearn.preprocessing import scale
 
+from fitbench.impls.tuned import logistic_null
+from fitbench.impls.tuned._kernels.one_hot import one_hot_sets
 from fitbench.impls.tuned._kernels.telltales import find_telltales
 from fitbench.impls.tuned._lbfgs import methods
+from fitbench.impls.tuned._lbfgs.copies import fastest_copy
+from fitbench.impls.tuned._lbfgs.hessian import Hessians
 from fitbench.impls.tuned.logistic import tuned_logistic
+from fitbench.impls.tuned.logistic_goal import Goal
 from test_tuned_logistic import assert_meets_target, labelled, problem_of
 
 SHAPES = [(40, 2), (300, 6), (1500, 20), (4000, 50)]  # rows, and features besides the categories
@@ -85,3 +91,63 @@ def test_checkpoints_have_the_telltales_weights():
     weights = tuned_logistic(problem)
     np.testing.assert_array_equal(seen[-1], weights)
     assert problem.objective(seen[-2]) == pytest.approx(problem.objective(weights), rel=1e-4)
+
+
+def table(seed, rows, counts=(2, 30, 5, 12)):
+    """Features, with sets of one-hot columns among them; and the columns of each set."""
+    random = np.random.default_rng(seed)
+    parts, sets = [random.standard_normal((rows, 20))], []
+    for count in counts:
+        start, hot = sum(part.shape[1] for part in parts), categories(random, rows, count)
+        parts += [hot, random.random((rows, random.integers(3))) < 0.3]
+        sets.append((start + hot.any(axis=0).nonzero()[0]).tolist())
+    return np.hstack(parts), [columns for columns in sets if len(columns) > 1]
+
+
+def sets_in(X):
+    columns = fastest_copy(X, 1, Goal(0, True, 1e-6)).columns
+    return one_hot_sets(X, columns.shift, columns.offset, columns.variance)
+
+
+@pytest.mark.parametrize(
+    "units", [np.copy, scale, lambda X: X * np.geomspace(1, 9, X.shape[1]) - 7]
+)
+@pytest.mark.parametrize("seed", range(6))
+def test_sets_of_one_hot_columns_are_found_in_any_units(seed, units):
+    X, expected = table(seed, 3000 + seed)
+    sets = sets_in(X := units(X))
+    assert [weights.nonzero()[0].tolist() for weights in sets] == expected
+    assert np.ptp(X @ sets.T, axis=0).max() < 1e-13
+
+
+@pytest.mark.parametrize("row", [1, 751, 1600, 3000])
+@pytest.mark.parametrize("flaw", ["a third value", "two are high and none is"])
+def test_one_flawed_row_unmakes_a_set(row, flaw):
+    X, (*_, columns) = table(0, 3001)
+    if flaw == "a third value":
+        X[row, columns] *= 1 + 1e-9
+    else:  # which leaves every moment as it was
+        other = np.flatnonzero((X[:, columns] != X[row, columns]).any(axis=1))[9]
+        X[row, columns], X[other, columns] = X[row, columns] + X[other, columns], 0
+    assert not sets_in(X)[:, columns].any()
+
+
+def standardised_problem(seed, l2):
+    X, random = scale(table(seed, 8000, [40] * 5)[0]), np.random.default_rng(seed)
+    return problem_of(X, X @ random.normal(size=X.shape[1]) / 20 > random.logistic(size=8000), l2)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_known_sets_spare_the_search_for_null_directions(monkeypatch, seed):
+    searched, search = [0], logistic_null.null_directions
+    monkeypatch.setattr(
+        logistic_null, "null_directions", lambda *a: searched.append(len(a[3])) or search(*a)
+    )
+    assert_meets_target(standardised_problem(seed, l2=0))
+    assert max(searched) < 60
+
+
+@pytest.mark.parametrize("seed", range(1, 4))
+def test_rare_categories_of_one_class_cost_no_hessian(monkeypatch, seed):
+    monkeypatch.setattr(Hessians, "of", lambda *_: pytest.fail("a Hessian was built"))
+    assert_meets_target(standardised_problem(seed, l2=1))

@@ -12,6 +12,9 @@ from scipy.io import loadmat
 import fitbench
 from fitbench import LogisticProblem
 from fitbench.impls.tuned._lbfgs.copies import fastest_copy
+from fitbench.impls.tuned._lbfgs.floats import SparseDesign
+from fitbench.impls.tuned._lbfgs.gram import SparseGram
+from fitbench.impls.tuned._lbfgs.sampling import Sample
 from fitbench.impls.tuned._newton import method as newton
 from fitbench.impls.tuned.logistic import tuned_logistic
 from fitbench.impls.tuned.logistic_goal import Goal
@@ -240,7 +243,7 @@ def test_extra_memory_is_about_one_float32_copy():
 
 
 @pytest.mark.parametrize(("density", "offset"), [(1, 0), (1, 1e6), (0.005, 0)])
-@pytest.mark.parametrize("features", [1, 6, 15, 90])
+@pytest.mark.parametrize("features", [1, 6, 15, 90, 900])
 @pytest.mark.parametrize("outputs", [1, 7])
 def test_float32_products_match_the_centred_matrix(outputs, features, density, offset):
     random = np.random.default_rng(5)
@@ -251,3 +254,29 @@ def test_float32_products_match_the_centred_matrix(outputs, features, density, o
     per_row = random.standard_normal((outputs, len(X)), dtype=np.float32)
     np.testing.assert_allclose(design.scores(weights), weights @ A.T, atol=1e-4)
     np.testing.assert_allclose(design.pull_back(per_row), per_row @ A, atol=1e-3)
+
+
+@pytest.mark.parametrize("may_round", [True, False])
+@pytest.mark.parametrize(("features", "density"), [(5, 1), (37, 1), (300, 1), (300, 0.01)])
+@pytest.mark.parametrize("least", [0.5, 0.99])
+def test_each_design_finds_the_values_over_a_limit(features, density, may_round, least):
+    random = np.random.default_rng(10)
+    X = random.integers(-200, 201, (2001, features)) * (random.random((2001, features)) < density)
+    design = fastest_copy(X := X.astype(float), 1, Goal(1, False, 1e-3), may_round)
+    limits = random.integers(least * 200, 200, features) + 0.5
+    rows, columns, values = design.values_over(limits)
+    assert sorted(rows * features + columns) == np.flatnonzero(abs(X) > limits).tolist()
+    np.testing.assert_allclose(values, X[rows, columns], atol=0.01)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_a_sparse_gram_matrix_is_that_of_the_dense_rows(intercept):
+    random = np.random.default_rng(11)
+    X = random.random((2000, 300)) * (random.random((2000, 300)) < 0.02)
+    design, features = fastest_copy(X, 1, Goal(1, intercept, 1e-6)), np.arange(3, 300, 2)
+    assert isinstance(design, SparseDesign)
+    sample = Sample(design, np.arange(0, 2000, 2), random.random(1000, np.float32), features)
+    ridge, out = random.random(150), np.empty((150, 160), np.float32)
+    SparseGram(design, features, ridge).write(sample, out)
+    expected = sum((block.T @ block for block in sample.blocks()), np.diag(ridge))
+    np.testing.assert_allclose(np.triu(out[:, :150]), np.triu(expected), rtol=1e-5, atol=1e-5)

@@ -28,6 +28,7 @@ class Goal:
     l2: float
     intercept: bool
     tol: float
+    holds: Array | float = 0.0  # a further penalty, for features that only absent rows vary
     certain: bool = True  # False where an estimate of the gap will do, in place of a bound
     may_drop_rows: bool = True  # False within logistic_outliers.py's own fits
     report: Callable[[Array, Array], None] | None = None  # takes coefficients and intercepts
@@ -36,6 +37,7 @@ class Goal:
         """The penalty of each weight. An absent intercept gets one, which holds it at zero."""
         ridge = np.full(1 + features, float(self.l2))
         ridge[0] = not self.intercept
+        ridge[1:] += self.holds
         return ridge
 
     def allowance(self, objective: float) -> float:

@@ -19,9 +19,15 @@ class NullSpace:
     directions: Array = np.empty((0, 0))  # like weights, with intercepts of zero
     searched: Array = np.empty(0, np.intp)  # features
     suspects = searched  # the latest
+    sets = directions  # the first of those, which are of one-hot columns
 
     def __init__(self, X: Array, signs: Array, intercept: bool) -> None:
         self.X, self.signs, self.intercept = X, signs[0], intercept  # absent rows do not count
+
+    def start_from(self, sets: Array) -> None:
+        """Of one-hot columns, as (sets, d) weights."""
+        sets = sets[sets.any(axis=1)]
+        self.directions = self.sets = np.hstack([np.zeros((len(sets), 1)), sets])
 
     def grow(self, suspects: Array) -> bool:
         """Whether more are found, now that these features are suspected too."""
@@ -30,10 +36,18 @@ class NullSpace:
         if m <= d or len(used) == len(self.searched):  # with so few rows, any data has them
             return False
         self.searched = used = np.arange(d) if 2 * len(used) > d else used
-        found = null_directions(self.X, self.signs, self.intercept, used, len(self.directions))
+        known = len(self.directions) - len(self.sets)
+        found = null_directions(self.X, self.signs, self.intercept, self._beyond_sets(used), known)
         if len(found):
-            self.directions = found
+            self.directions = np.vstack([*self.sets, found])
         return bool(len(found))
+
+    def _beyond_sets(self, used: Array) -> Array:
+        """Each set's chief feature gives way to the rest, so that no set is found again."""
+        for weights in self.sets[:, 1:]:
+            if (chief := weights.argmax()) in used:
+                used = np.setdiff1d(np.union1d(used, weights.nonzero()[0]), chief)
+        return used
 
     @property
     def involved(self) -> Array:

@@ -2,7 +2,7 @@
 
 Without a penalty, such a weight grows without end, and the loss of its rows falls to nothing. No
 other row feels it. So the class is fitted as if those rows were absent, which a sign of 0 stands
-for. The weight is set afterwards.
+for. The weight is held at zero meanwhile, and set afterwards.
 """
 
 from dataclasses import replace
@@ -57,8 +57,9 @@ def fit_around_telltales(X: Array, signs: Array, goal: Goal, fit: Fit) -> Layer 
     for k, side in enumerate(sides):
         telltales = [Telltale.of(X, j, levels[j], side[j]) for j in side.nonzero()[0].tolist()]
         present, keep = signs[k : k + 1].copy(), partial(store, k, telltales)
-        for telltale in telltales:
-            present[0, telltale.rows] = 0
-        watched = replace(goal, report=keep if goal.report else None)
+        holds = np.zeros(len(side))
+        for feature, level, _, rows in telltales:
+            present[0, rows], holds[feature] = 0, np.square(X[rows, feature] - level).sum()
+        watched = replace(goal, holds=holds, report=keep if goal.report else None)
         keep(*(fit(X, present, watched) if present.any() else (layer[0][k], layer[1][k])))
     return layer

@@ -6,6 +6,7 @@ from fitbench import Array
 
 from . import kernel, step
 from .loops import write_medians
+from .vectors import prefetch
 
 _STREAMS = 64  # parts of X that are read in turn, as its rows may be sorted by class
 _LEAST_SHARE, _LEAST = 1e-4, 1e-100  # a value's distance from its level, which a weight can use
@@ -31,6 +32,8 @@ def _search(
         count = d
         for first in range(length):
             for i in range(first, m, length):
+                for j in left[:count]:
+                    prefetch(X, i + 1, j)
                 count = _narrow_down(left[:count], sides[k], X[i], levels, signs[k, i])
             if not count:
                 break

@@ -10,22 +10,27 @@ from fitbench import Array
 from .._kernels import kernel
 from ..logistic_goal import Goal
 from .design import Columns
-from .outlying import outlying_rows
+from .outlying import Search, outlying_rows
+
+# A spike has this share of its column's squares, this many deviations, and this square beside λ.
+_SPIKE_SHARE, _SPIKE_SIZE, _SPIKE_PENALTIES = 1 / 64, 7, 16
 
 
 def describe(
     X: Array, shift: Array, moments: list[Array], usual: Array, goal: Goal
-) -> tuple[Columns, Callable[[Array | None], Array]]:
-    """Also gives the search for outliers, which costs a pass over X that an easy fit never needs.
+) -> tuple[Columns, Callable[[Search], Array]]:
+    """Also gives the search for outliers, which costs a pass that an easy fit never needs.
 
     moments: each column's sum, sum of squares and largest square.
     """
-    facts, peaks = np.empty((4, len(shift))), np.empty(1 + len(shift))
-    _describe(facts, peaks, shift, *moments, len(X), goal.intercept)
+    facts, peaks = np.empty((5, len(shift))), np.empty(1 + len(shift))
+    _describe(facts, peaks, shift, *moments, len(X), goal.intercept, float(goal.l2))
     if not goal.l2 and len(held := facts[3].nonzero()[0]):  # squares may have underflowed
         facts[3, held] *= (X[:, held] == shift[held]).all(axis=0)
-    columns = Columns(goal.intercept, shift, facts[0], facts[1], facts[2], facts[3], peaks, X)
-    return columns, partial(outlying_rows, X, shift, moments[1], moments[2], usual, goal.l2)
+    columns = Columns(
+        goal.intercept, shift, facts[0], facts[1], facts[2], facts[3], peaks, facts[4], X
+    )
+    return columns, partial(outlying_rows, len(X), moments[1], moments[2], usual, goal.l2)
 
 
 @kernel
@@ -38,8 +43,9 @@ def _describe(
     highest: Array,
     rows: int,
     intercept: bool,
+    l2: float,
 ) -> None:
-    """Write the offset, centre, variance and hold."""
+    """Write the offset, centre, variance, hold and limit for spikes."""
     peaks[0], hold = 1, squares.sum() / len(squares)
     for j in range(len(shift)):
         facts[0, j] = offset = sums[j] * (intercept / rows)
@@ -47,3 +53,7 @@ def _describe(
         facts[2, j] = np.maximum(squares[j] / rows - offset**2, 0)
         facts[3, j] = 0 if squares[j] else hold
         peaks[1 + j] = np.sqrt(highest[j]) + abs(offset)
+        least = max(_SPIKE_SHARE * rows, _SPIKE_SIZE**2) * facts[2, j] + _SPIKE_PENALTIES * l2
+        facts[4, j] = (
+            np.sqrt(least) + abs(offset) if 0 < least < min(highest[j], squares[j]) else np.inf
+        )

@@ -18,7 +18,7 @@ from .._kernels.rounded_copy import RANGE, rounded_copy
 from .._kernels.vectors import MULTIPLIES_PAIRS, prefetch
 from ..logistic_goal import Goal
 from .columns import describe
-from .design import READ_COST, SPARSE_COST, Design
+from .design import READ_COST, ROW_ITEMS, SPARSE_COST, Design
 from .floats import DenseDesign, DoubleDesign, SparseDesign
 from .narrow import NARROW, NarrowDesign, narrow_copy, suits_columns
 from .rounded import RoundedDesign
@@ -69,7 +69,7 @@ def _sparse_copy(
 ) -> csr_array | None:
     """None if it would not be clearly faster than a dense copy."""
     most = max(READ_COST, outputs) / (SPARSE_COST * outputs) / 2  # as a share of the items
-    if X.size <= _FEW_ITEMS or density > most:
+    if X.size <= _FEW_ITEMS or density + ROW_ITEMS / X.shape[1] > most:
         return None
     room = min(int(2 * most * X.size) + X.shape[1], 2**31 - 1)
     values, columns = np.empty(room, np.float32), np.empty(room, np.int32)

@@ -17,8 +17,9 @@ from .._kernels.logistic_loss import Point
 from ..logistic_goal import Goal
 from ..logistic_null import NullSpace
 from .design import Design
+from .diagonal import Diagonal
 from .forecast import Forecast
-from .hessian import HandOver, Hessians, Plan, first_diagonal
+from .hessian import HandOver, Hessians, Plan
 from .memory import Memory
 from .proof import Proof
 from .rounded import RoundedDesign
@@ -60,16 +61,18 @@ class Descent:
         else:
             pull, unpaid = design.pull_back(point.residual, changed), 0.0
         memory.start(point, pull)
-        diagonal, change = first_diagonal(design, point), np.empty_like(point.scores)
+        diagonal, change = Diagonal(design, point), np.empty_like(point.scores)
         sprint = None
         if isinstance(design, RoundedDesign) and design.outputs == 1:
             sprint = Sprint(design, point, memory, forecast, diagonal)
         allowed, slack = goal.allowance(point.objective()), BOUND_SLACK if goal.certain else 1
-        near, proof = 100 * allowed, Proof(point, memory, goal, self.null, schedule)
+        near, proof = 100 * allowed, Proof(point, memory, goal, self.null, schedule, diagonal)
         for step in range(_MAX_STEPS):
-            estimate = memory.steer(changed, self.hessians or diagonal, point.mass)
+            estimate = memory.steer(changed, self.hessians or diagonal)
             if not math.isfinite(estimate):
                 break
+            if not self.hessians and diagonal.improves(schedule.last_estimate, estimate):
+                continue
             # The objective and the bound cost time, so they wait until the estimate is near "done".
             if estimate <= near or (not goal.l2 and estimate < 1):  # the rows may be separated
                 near = allowed = goal.allowance(point.objective())

@@ -16,10 +16,13 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels import step
+from .._kernels.spikes import Spikes
+from .outlying import Search
 
 # Costs here and in the solvers count float32 multiply-adds at the speed of a matrix product.
 READ_COST = 5  # of streaming one dense item from the cache
 SPARSE_COST = 40  # of one stored item of a sparse matrix, for one output
+ROW_ITEMS = 8  # a row of a sparse matrix costs as much as so many more items
 PROBES = 4  # random directions in an estimate of leverage
 _PAIRED_ROWS = 32
 _UNEVEN = 1.3  # the mean square of C's eigenvalues, over their mean's square
@@ -36,6 +39,7 @@ class Columns:
     variance: Array  # (d,): the mean square about the centre
     hold: Array  # (d,): a further penalty, for constant columns alone, whose weights are zero
     peaks: Array  # (1 + d,): no value in that column of A is larger
+    spike_limits: Array  # (d,): a larger value of X - shift can decide its column's curvature
     X: Array | None  # unless some of its columns have been swapped
 
     @cached_property
@@ -58,10 +62,9 @@ class Columns:
 class Design(ABC):
     matrix: Any
     columns: Columns
-    find_outliers: Callable[[Array | None], Array]
+    find_outliers: Callable[[Search], Array]
 
     dtype: ClassVar[np.dtype] = np.dtype(np.float32)  # of the scores
-    gram_cost = 1 / 2  # of one row, for each item of a Gram matrix
 
     @cached_property
     def shape(self) -> tuple[int, int]:
@@ -70,19 +73,22 @@ class Design(ABC):
     @cached_property
     def outliers(self) -> Array:
         """The rows that no sample can stand for."""
-        return self.find_outliers(self.row_peaks())
-
-    def row_peaks(self) -> Array | None:
-        """No value in that row of X - shift is larger."""
-        return None
+        return self.find_outliers(self.values_over)
 
     def product_cost(self, outputs: int) -> float:
         return max(READ_COST, outputs) * self.matrix.size
+
+    def gram_cost(self, rows: int, size: int) -> float:
+        return rows * size * (size * self.matrix.itemsize / 8 + 40)
 
     def overwrite(self, features: Array, values: Array, scales: Array) -> Array:
         """Put values·scales in these columns. Returns the scales, which may have to be less."""
         self.matrix[:, features] = values * scales
         return scales
+
+    @abstractmethod
+    def values_over(self, limits: Array) -> Spikes:
+        """Those of X - shift whose size is over the limit for their column."""
 
     @abstractmethod
     def subset(self, rows: Array) -> Self:

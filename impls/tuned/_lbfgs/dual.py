@@ -26,10 +26,16 @@ def dual_needs(estimate: float, bound: float, allowed: float) -> tuple[float, fl
 
 
 def dual_gap(
-    design: Design, point: Point, gradient: Array, sweep: Sweep, bound: float, allowed: float
+    design: Design,
+    point: Point,
+    inverse: Array,
+    gradient: Array,
+    sweep: Sweep,
+    bound: float,
+    allowed: float,
 ) -> float:
     """`bound` is the penalty's, for the whole gradient."""
-    state = Kaczmarz(design, point, sweep, point.curvature[0], np.zeros(len(point.ridge)))
+    state = Kaczmarz(design, point, inverse, sweep, point.curvature[0], np.zeros(len(point.ridge)))
     z = np.multiply(gradient[0], state.roots, out=state.z)
     state.shrink(z @ z * _REMAINDER_SHARE * allowed / bound, _NO_NULLS)
     of_rows, remainder = _divergence(state.taken, point.curvature[0]), (z / state.roots)[None]

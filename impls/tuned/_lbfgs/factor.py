@@ -10,7 +10,8 @@ from .._kernels.products import whole_vectors
 from .._kernels.triangular import cholesky, solve_lower, solve_upper
 from ..logistic_null import NullSpace, stiffeners
 from .design import Design
-from .gram import Float32Gram, RoundedGram
+from .floats import SparseDesign
+from .gram import Float32Gram, RoundedGram, SparseGram
 from .rounded import RoundedDesign
 from .sampling import Sample, normals
 
@@ -27,9 +28,11 @@ class Factoriser:
 
     def __init__(self, design: Design, features: Array, ridge: Array, null: NullSpace) -> None:
         self.features, self.ridge, self.null, self.limit = features, ridge, null, _FLOAT64_GRAM
-        self.gram: Float32Gram | None = None
+        self.gram: Float32Gram | SparseGram | None = None
         if isinstance(design, RoundedDesign):
             self.gram = RoundedGram(design, features, ridge)
+        elif isinstance(design, SparseDesign):
+            self.gram, self.limit = SparseGram(design, features, ridge), _FLOAT32_DATA
         elif design.dtype == np.float32:
             self.gram, self.limit = Float32Gram(design.columns, features, ridge), _FLOAT32_DATA
         noise = normals(whole_vectors(len(ridge))).astype(design.dtype)

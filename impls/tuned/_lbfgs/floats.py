@@ -13,9 +13,10 @@ from fitbench import Array
 from .._kernels import kernel, sparse
 from .._kernels.loops import dot
 from .._kernels.products import padded, times, times_transpose, whole_vectors
+from .._kernels.spikes import Spikes, find_sparse_spikes, find_spikes
 from ..blocks import shifted_blocks
 from ..sizes import CACHE_ITEMS
-from .design import PROBES, SPARSE_COST, Design, unfold_offset
+from .design import PROBES, ROW_ITEMS, SPARSE_COST, Design, unfold_offset
 from .outlying import no_rows
 
 
@@ -24,6 +25,11 @@ class FloatDesign(Design):
 
     def subset(self, rows: Array) -> Self:
         return replace(self, matrix=self._take(rows), find_outliers=no_rows)
+
+    def values_over(self, limits: Array) -> Spikes:
+        m, shift = self.shape[0], self.columns.shift * (self.dtype == np.float64)
+        terms = np.ones(m, self.dtype), shift.astype(self.dtype), limits.astype(self.dtype)
+        return find_spikes(self.matrix, np.arange(m), *terms)
 
     def scores(self, weights: Array, out: Array | None = None) -> Array:
         coef, bias = self._scratch(len(weights)), np.empty(len(weights), self.dtype)
@@ -111,6 +117,13 @@ class SparseDesign(FloatDesign):
 
     def product_cost(self, outputs: int) -> float:
         return SPARSE_COST * outputs * self.matrix.nnz
+
+    def gram_cost(self, rows: int, size: int) -> float:
+        items = ROW_ITEMS + self.matrix.nnz / self.shape[0]
+        return float(SPARSE_COST * (rows * items**2 / 2 + size**2 / 2))
+
+    def values_over(self, limits: Array) -> Spikes:
+        return find_sparse_spikes(self.matrix, limits)
 
     def dense_rows(self, rows: Array) -> tuple[Array, Array]:
         return self.matrix[rows].toarray(out=padded(len(rows), self.shape[1])), np.arange(len(rows))

@@ -53,12 +53,12 @@ def floor_needs(features: int, estimate: float, allowed: float) -> tuple[float, 
 
 
 def show_floor(
-    design: Design, point: Point, null: NullSpace, sweep: Sweep, allowed: float
+    design: Design, point: Point, inverse: Array, null: NullSpace, sweep: Sweep, allowed: float
 ) -> Floor | None:
     """None if some direction is nearly flat, or these rows do not show otherwise."""
     (m, d), most = design.shape, _quadratic(allowed)
     _keep_from((stiff := np.empty_like(point.curvature))[0], point.curvature[0], _STIFF * most)
-    state = Kaczmarz(design, point, sweep, stiff[0], point.ridge)
+    state = Kaczmarz(design, point, inverse, sweep, stiff[0], point.ridge)
     state.z[:] = normals(1 + d)
     state.z[0] *= design.columns.intercept
     while True:
@@ -68,9 +68,8 @@ def show_floor(
         if is_gone:
             floor = _MOVED / (sweep.weight * math.ceil(state.done / m))
             return Floor(state.roots**2 / floor, stiff, most)
-        if not null.grow(
-            (state.z[1:] ** 2 * d > fall).nonzero()[0]
-        ):  # the others are still falling
+        stuck = (state.z[1:] ** 2 * d > fall).nonzero()[0]  # the others are still falling
+        if not null.grow(stuck):
             return None
 
 

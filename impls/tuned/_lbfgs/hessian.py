@@ -22,6 +22,7 @@ from .._kernels.products import padded, whole_vectors
 from .._kernels.triangular import solve_lower, solve_upper
 from ..logistic_null import NullSpace
 from .design import PROBES, Design
+from .diagonal import inverse_diagonal
 from .factor import Factoriser, factor_of_any_rank
 from .outlying import FEEBLE
 from .sampling import Sample, draw, normals
@@ -42,23 +43,6 @@ class Plan:
     rows: int
     features: Array
     lasting: float  # the share of the curvature that should be left at the optimum
-
-
-def first_diagonal(design: Design, point: Point) -> Array:
-    """An H⁻¹ that costs nothing.
-
-    Scaling takes the weights out of the rows' span, from where only the penalty brings them back.
-    So only clearly large features are shrunk, unless the data is tall, its features independent,
-    and many of them small.
-    """
-    (m, d), variance = design.shape, design.columns.variance
-    ranked = np.sort(variance)
-    typical = ranked[3 * d // 4] or ranked[-1] or 1.0
-    small = ranked[min(int(ranked.searchsorted(0, "right")) + d // 8, d - 1)]
-    if m > 2 * d and 0 < small < typical / 2 and design.columns.look_independent:
-        return inverse_diagonal(np.where(variance > 0, variance, typical), point)
-    share = 1 / 4 if ranked[-1] > 8 * typical else 0
-    return inverse_diagonal(np.maximum(share * variance, typical), point)
 
 
 @dataclass(frozen=True)
@@ -136,26 +120,12 @@ def faded(curvature: Array, point: Point) -> Array:
     return out
 
 
-def inverse_diagonal(variance: Array, point: Point) -> Array:
-    """(k, 1 + d): of H, were the curvature even."""
-    _invert(out := np.empty(point.weights.shape), variance, point.mass, point.ridge)
-    return out
-
-
 @kernel
 def _humble(weights: Array, rows: Array, curvature: Array) -> None:
     """A row that is fading may be one of a few in its direction, so it stands for two at most."""
     for at, i in enumerate(rows):
         if curvature[i] < _FADING:
             weights[at] = min(weights[at], 2 * curvature[i])
-
-
-@kernel
-def _invert(out: Array, variance: Array, mass: Array, ridge: Array) -> None:
-    for k in range(len(out)):
-        out[k, 0] = 1 / (mass[k] + ridge[0])
-        for j in range(len(variance)):
-            out[k, 1 + j] = 1 / (mass[k] * variance[j] + ridge[1 + j])
 
 
 @kernel

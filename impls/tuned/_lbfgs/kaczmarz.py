@@ -18,7 +18,6 @@ from .._kernels.loops import add_multiple, dot
 from .._kernels.round_trip import TRIP_ROWS
 from .._kernels.rounded_scores import foresee, room_to_foresee
 from .design import Design, unfold_offset
-from .hessian import inverse_diagonal
 from .rounded import RoundedDesign
 
 f32 = np.float32
@@ -68,14 +67,23 @@ class Kaczmarz:
     """Holds z, which the caller first fills. It is a gradient times `roots`."""
 
     def __init__(
-        self, design: Design, point: Point, sweep: Sweep, curvature: Array, ridge: Array
+        self,
+        design: Design,
+        point: Point,
+        inverse: Array,
+        sweep: Sweep,
+        curvature: Array,
+        ridge: Array,
     ) -> None:
-        """H is made of this `curvature` and `ridge`, which may be less than the point's."""
+        """H is made of this `curvature` and `ridge`, which may be less than the point's.
+
+        inverse: about that of its diagonal.
+        """
         assert isinstance(design, RoundedDesign)
         (m, d), mass = design.shape, point.mass[0]
         vectors, self.taken = np.empty((4, 1 + d)), np.zeros(m, f32)  # the multiple of each row
         self.z, self.roots, self.done = vectors[0], vectors[1], 0
-        np.sqrt(inverse_diagonal(design.columns.variance, point)[0], out=self.roots)
+        np.sqrt(inverse, out=self.roots)
         sizes = sweep.pace * m / mass, (d + sweep.height) / mass
         room = np.zeros((3, sweep.height), f32), room_to_foresee(sweep.height, d)
         self._rows, self._expected = (self.taken, curvature, *design.parts), sweep.rows

@@ -7,6 +7,7 @@ from fitbench import Array
 from .._kernels import kernel, step
 from .._kernels.logistic_loss import Point
 from .._kernels.loops import add_multiple, dot
+from .diagonal import Diagonal, follow_spikes
 from .hessian import Hessians
 
 _MEMORY = 16
@@ -45,11 +46,11 @@ class Memory:
         """What L-BFGS's two loops work on."""
         return *self.ring, classes, self.alpha, self.gradient, self.direction
 
-    def steer(self, classes: Array, precondition: Hessians | Array, mass: Array) -> float:
+    def steer(self, classes: Array, precondition: Hessians | Diagonal) -> float:
         """Write the `direction` of `classes` and the `estimates` of their gap. Returns the sum."""
         loop = self.loop(classes)
         if not isinstance(precondition, Hessians):
-            return steer_by_diagonal(loop, precondition, mass, self.estimates)
+            return steer_by_diagonal(loop, precondition.operands, self.estimates)
         _unwind(*loop)
         precondition.apply(self.direction, classes)
         return _rewind(*loop, self.estimates)
@@ -143,10 +144,12 @@ def _rewind(
 
 
 @kernel
-def steer_by_diagonal(loop: tuple[Array, ...], diagonal: Array, mass: Array, gaps: Array) -> float:
+def steer_by_diagonal(loop: tuple[Array, ...], diagonal: tuple[Array, ...], gaps: Array) -> float:
     _, y, sy, count, classes, _, _, direction = loop
     _unwind(*loop)
-    _scale(y, sy, count, classes, diagonal, mass, direction)
+    follow_spikes(diagonal, classes)
+    inverse, _, mass = diagonal[:3]
+    _scale(y, sy, count, classes, inverse, mass, direction)
     return _rewind(*loop, gaps)
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from fitbench import Array
 
 from .._kernels.logistic_loss import Point
+from .._kernels.one_hot import one_hot_sets
 from ..logistic_goal import Goal, base_rates
 from ..logistic_null import NullSpace
 from ..logistic_outliers import Fit, Layer, free_from, huge_rows, margins_of
@@ -28,6 +29,7 @@ from .swap import Swap
 from .wide import RowSpace
 
 _WARM_SHARE = 1 / 8  # of the rows, in the fit that starts a tall problem
+_FLAT = 1e-5  # a penalty, beside a column's sum of squares
 _HUGE_VALUE = 1e9  # many rows may share it, and then none stands out
 _HUGE_SCORE, _STRAYED = 1e5, 1e-3
 _CERTAIN = 20  # a margin at which a row's loss is nothing
@@ -36,7 +38,7 @@ _CERTAIN = 20  # a margin at which a row's loss is nothing
 def fit(X: Array, signs: Array, goal: Goal, refit: Fit) -> Layer:
     """`refit` takes the problems that this one is turned into."""
     design, wide = fastest_copy(X, len(signs), goal), X.shape[1] > len(X)
-    null = NullSpace(X, signs, goal.intercept)
+    null = _known_null_space(X, signs, goal, design.columns)
     guess = _fit_to_sample(design, signs, goal, null) if _needs_head_start(design, signs) else None
     other = RowSpace.cost(*X.shape) if wide else 0
     descent, arrived = _descend(design, signs, goal, null, guess, other)
@@ -58,6 +60,15 @@ def fit(X: Array, signs: Array, goal: Goal, refit: Fit) -> Layer:
         descent = _descend(design, signs, goal, null)[0]
     layer = goal.layer(descent.point.weights, design.columns.centre)
     return _freed(layer, X, design, signs, goal, refit)
+
+
+def _known_null_space(X: Array, signs: Array, goal: Goal, columns: Columns) -> NullSpace:
+    """With the sets of one-hot columns, if the penalty leaves those too flat to be ignored."""
+    null, (m, d) = NullSpace(X, signs, goal.intercept), X.shape
+    is_flat = goal.intercept and m > d and goal.l2 < _FLAT * m * columns.variance.sum() / d
+    if is_flat and len(sets := one_hot_sets(X, columns.shift, columns.offset, columns.variance)):
+        null.start_from(sets * (goal.holds == 0))
+    return null
 
 
 def _freed(layer: Layer, X: Array, design: Design, signs: Array, goal: Goal, refit: Fit) -> Layer:
@@ -84,6 +95,7 @@ def _may_stray(point: Point, columns: Columns) -> bool:
 def _fit_with_swap(X: Array, design: Design, stuck: Descent, goal: Goal) -> Layer | None:
     if (swap := Swap.of(X, design, stuck.null, stuck.point.weights, goal)) is None:
         return None
+    goal = replace(goal, holds=0.0)  # a column that was constant may no longer be
     if report := goal.report:
         goal = replace(goal, report=lambda *layer: report(*swap.undo(*layer)))
     signs = stuck.point.signs
@@ -104,7 +116,7 @@ def _fit_in_row_space(design: Design, signs: Array, goal: Goal, refit: Fit) -> t
         if goal.report:
             goal.report(*space.expand(coef, intercept))
 
-    layer = refit(space.coordinates, signs, replace(goal, report=report))
+    layer = refit(space.coordinates, signs, replace(goal, holds=0.0, report=report))
     return space.expand(*(sound if sound and not space.can_bear(layer[0]) else layer))
 
 
@@ -152,7 +164,7 @@ def _fit_to_sample(design: Design, signs: Array, goal: Goal, null: NullSpace) ->
     m, d = design.shape
     rows = evenly(m, _WARM_SHARE)
     # A sample's optimum is itself about d / rows from the whole's, so stop near that.
-    rough = Goal(goal.l2 * _WARM_SHARE, goal.intercept, d / len(rows), certain=False)
+    rough = Goal(goal.l2 * _WARM_SHARE, goal.intercept, d / len(rows), goal.holds, certain=False)
     design, signs = design.subset(rows), signs.take(rows, axis=1)
     guess = _fit_to_sample(design, signs, rough, null) if _is_large(design, signs) else None
     descent, arrived = _descend(design, signs, rough, null, guess)

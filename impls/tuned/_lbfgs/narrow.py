@@ -7,6 +7,7 @@ from fitbench import Array
 from .._kernels import kernel, step
 from .._kernels.loops import of_rank, rank, take_column
 from .._kernels.products import padded
+from .._kernels.spikes import Spikes
 from .floats import FloatDesign
 
 NARROW = 16  # features
@@ -23,6 +24,11 @@ class NarrowDesign(FloatDesign):
         out = padded(len(rows), self.shape[1], zeroed=False)
         out[:] = self._take(rows)
         return out, np.arange(len(rows))
+
+    def values_over(self, limits: Array) -> Spikes:
+        at = np.flatnonzero(np.abs(self.matrix.T) > limits.astype(np.float32)[:, None])
+        columns, rows = np.divmod(at.astype(np.uintp), len(self.matrix))
+        return Spikes(rows, columns, self.matrix[rows, columns].astype(float))
 
     def _times_transpose(self, out: Array, coef: Array, bias: Array) -> None:
         _combine(out, coef, bias, self.matrix.T)

@@ -9,6 +9,7 @@ from ..logistic_goal import Goal
 from ..logistic_null import NullSpace
 from .anchor import Anchor, drop_anchor
 from .blur import Blur, blur_of
+from .diagonal import Diagonal
 from .dual import dual_gap, dual_needs
 from .floor import Floor, floor_needs, show_floor
 from .gap import gap_bound
@@ -30,10 +31,16 @@ class Proof:
     """For one descent on one design."""
 
     def __init__(
-        self, point: Point, memory: Memory, goal: Goal, null: NullSpace, schedule: Schedule
+        self,
+        point: Point,
+        memory: Memory,
+        goal: Goal,
+        null: NullSpace,
+        schedule: Schedule,
+        diagonal: Diagonal,
     ) -> None:
         self.point, self.memory, self.goal, self.null = point, memory, goal, null
-        self.schedule, self.design = schedule, schedule.design
+        self.schedule, self.design, self.diagonal = schedule, schedule.design, diagonal
         self.tries_dual = goal.l2 > 0
         self.floor: Floor | None = None
         self.flat = False  # whether some direction has kept a floor from being shown
@@ -91,12 +98,14 @@ class Proof:
     def _by_dual(self, estimate: float, bound: float, allowed: float) -> float:
         point, memory, needs = self.point, self.memory, dual_needs(estimate, bound, allowed)
         if sweep := self.schedule.sweep(point, memory, *needs, bound / allowed):
-            bound = min(bound, dual_gap(self.design, point, memory.gradient, sweep, bound, allowed))
+            given = self.diagonal.of_hessian(), memory.gradient, sweep
+            bound = min(bound, dual_gap(self.design, point, *given, bound, allowed))
             self.tries_dual = bound < _NEARLY * allowed
         return bound
 
     def _seek_floor(self, estimate: float, bound: float, allowed: float) -> None:
         needs = floor_needs(self.design.shape[1], estimate, allowed)
         if sweep := self.schedule.sweep(self.point, self.memory, *needs, bound / allowed):
-            self.floor = show_floor(self.design, self.point, self.null, sweep, allowed)
+            given = self.diagonal.of_hessian(), self.null, sweep
+            self.floor = show_floor(self.design, self.point, *given, allowed)
             self.flat, self.schedule.may_sweep = not self.floor, bool(self.floor)

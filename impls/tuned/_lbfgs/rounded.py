@@ -18,6 +18,7 @@ from .._kernels.casts import TOP
 from .._kernels.products import padded, times_transpose, whole_vectors
 from .._kernels.rounded_copy import integer_rows
 from .._kernels.rounded_scores import round_weights
+from .._kernels.spikes import Spikes, find_spikes
 from .._kernels.vectors import LANES
 from .design import PROBES, READ_COST, Design
 from .ledger import Ledger, pull_back, room_to_pull
@@ -30,8 +31,6 @@ f32 = np.float32
 class RoundedDesign(Design):
     units: Array  # (m,)
     outputs: int
-
-    gram_cost = 1 / 4
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -51,8 +50,12 @@ class RoundedDesign(Design):
         self.matrix[:, features] = np.floor(whole, out=whole).astype(np.int16).T
         return scales
 
-    def row_peaks(self) -> Array:
-        return self.units * f32(TOP + 1)
+    def values_over(self, limits: Array) -> Spikes:
+        suspects, zeros = (
+            np.flatnonzero(self.units > limits.min() / (TOP + 1)),
+            np.zeros(len(limits), f32),
+        )
+        return find_spikes(self.matrix, suspects, self.units, zeros, limits.astype(f32))
 
     def product_cost(self, outputs: int) -> float:
         return max(READ_COST, outputs) * self.matrix.size / 2

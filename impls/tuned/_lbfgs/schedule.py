@@ -57,6 +57,10 @@ class Schedule:
         self.estimates: list[float] = []  # of the gap, at each step since
         self.may_sweep = can_sweep(design)
 
+    @property
+    def last_estimate(self) -> float:
+        return self.estimates[-1] if self.estimates else math.inf
+
     def sweep(
         self, point: Point, memory: Memory, shrinkage: float, heaviest: float, excess: float
     ) -> Sweep | None:
@@ -78,7 +82,7 @@ class Schedule:
         self, point: Point, estimate: float, gap: Array, bound: float, allowed: float
     ) -> Plan | None:
         """Note one step's gap, whose sum is `bound`, and give the Hessians to build now, if any."""
-        last = self.estimates[-1] if self.estimates else math.inf
+        last = self.last_estimate
         self.estimates.append(estimate)
         # Once only the proof is lacking, Hessians end the fit. Without a penalty, nothing else can.
         arrived = BOUND_SLACK * estimate <= allowed
@@ -153,9 +157,7 @@ class Schedule:
         """The sampling, the Gram matrices and their factors."""
         n = 1 + len(plan.features)
         each = (
-            100 * self.design.shape[0]
-            + plan.rows * n * (n * self.design.gram_cost + 40)
-            + n**2 * (n / 5 + 60)
+            100 * self.design.shape[0] + self.design.gram_cost(plan.rows, n) + n**2 * (n / 5 + 60)
         )
         return _PLAN_OVERHEAD + len(plan.classes) * (_CLASS_OVERHEAD + each)
 

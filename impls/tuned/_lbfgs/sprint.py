@@ -11,6 +11,7 @@ from .._kernels import kernel
 from .._kernels.line_search import search_all
 from .._kernels.logistic_loss import Point
 from .._kernels.rounded_scores import foresee
+from .diagonal import Diagonal
 from .forecast import Forecast, pull_afresh, redeem
 from .ledger import pull_back
 from .memory import Memory, add_pairs, steer_by_diagonal
@@ -28,9 +29,9 @@ class Sprint:
         point: Point,
         memory: Memory,
         forecast: Forecast | None,
-        diagonal: Array,
+        diagonal: Diagonal,
     ) -> None:
-        self.point, self.memory, self.forecast = point, memory, forecast
+        self.point, self.memory, self.forecast, self.diagonal = point, memory, forecast, diagonal
         self.classes, self.estimates = np.zeros(1, np.intp), np.empty(_MOST)
         self.operands = (
             (point.signs, point.scores, point.residual, point.curvature, point.totals),
@@ -39,8 +40,12 @@ class Sprint:
             design.parts,
             *((forecast.room, None) if forecast else (None, design.for_scores + design.for_pull)),
             (point.weights, point.ridge, point.tilt),
-            (memory.reach, memory.estimates, diagonal),
-            (np.empty_like(point.scores), np.empty_like(point.weights)),
+            (
+                memory.reach,
+                memory.estimates,
+                np.empty_like(point.scores),
+                np.empty_like(point.weights),
+            ),
         )
 
     def run(self, until: float, gain: float) -> tuple[list[float], float]:
@@ -49,7 +54,7 @@ class Sprint:
         Returns the estimates between them, and what `Forecast.start` says is left over.
         """
         limits = until, gain, self.forecast.least_mass if self.forecast else 0.0
-        count, unpaid = _sprint(self.estimates, *limits, *self.operands)
+        count, unpaid = _sprint(self.estimates, *limits, self.diagonal.operands, *self.operands)
         if self.forecast and not unpaid >= 0:
             pull, unpaid = self.forecast.pull_plainly(self.point, self.classes), 0.0
             self.memory.add(self.point, self.classes, self.memory.direction, pull)
@@ -62,6 +67,7 @@ def _sprint(
     until: float,
     gain: float,
     least_mass: float,
+    diagonal: Arrays,
     rows: Arrays,
     loop: Arrays,
     ledger: Arrays,
@@ -70,13 +76,12 @@ def _sprint(
     two_reads: Arrays | None,
     penalty: Arrays,
     others: Arrays,
-    spare: Arrays,
 ) -> tuple[int, float]:
     """What is left over is negative if the last step still lacks its gradient.
 
     Of the two kinds of room, one is None, and Numba does not compile the lines that need it.
     """
-    (reach, estimates, diagonal), (change, pull) = others, spare
+    reach, estimates, change, pull = others
     s, y, sy, pairs, classes, _, gradient, direction = loop
     _, _, residual, curvature, totals = rows
     mass, bends, count, unpaid = totals[0], totals[2], 0, 0.0
@@ -101,7 +106,7 @@ def _sprint(
         highest = estimates[0] / gain
         if count == len(between) or not highest > until:
             return count, unpaid
-        between[count] = steer_by_diagonal(loop, diagonal, mass, estimates)
+        between[count] = steer_by_diagonal(loop, diagonal, estimates)
         if not until < between[count] < highest:
             return count, unpaid
         count += 1

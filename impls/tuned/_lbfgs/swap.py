@@ -110,5 +110,6 @@ def _spliced(
         variance=put(old.variance, new.variance * scales**2),
         hold=put(old.hold, hold),
         peaks=put(old.peaks, new.peaks[1:] * scales),
+        spike_limits=put(old.spike_limits, new.spike_limits * scales),
         X=None,
     )

@@ -30,9 +30,12 @@ def newton(X: Array, signs: Array, goal: Goal) -> Layer | None:
     system, null = System(X, goal.intercept, point), NullSpace(X, signs, goal.intercept)
     for _ in range(_MAX_STEPS):
         if not (sizes := system.solve()):
-            if not null.grow(np.arange(d)):
+            if null.grow(np.arange(d)):
+                system.stiffen(null.directions)
+            elif system.is_rough:
+                system.is_rough = False
+            else:
                 return None
-            system.stiffen(null.directions)
             continue
         (decrement, reach), allowed = sizes, goal.allowance(point.objective())
         # A step that moves no margin by more than `reach` changes no curvature by more than that

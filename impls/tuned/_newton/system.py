@@ -31,7 +31,7 @@ class System:
         self.point, self.columns, self.centre = point, np.empty((n, m)), np.zeros(n - 1)
         self.gradient, self.step = np.empty((classes, n)), np.empty((classes, n))
         self.change, self._hessians = np.empty((classes, m)), np.empty((classes, n, n))
-        self._penalty, self._is_rough = np.diag(point.ridge), True
+        self._penalty, self.is_rough = np.diag(point.ridge), True
         self._rough = padded(DOT_HEIGHT + max(n, 4), staggered(m))  # scratch, then the columns
         self._strip = np.zeros((1 + DOT_HEIGHT, 4 + n), np.float32)
         _transpose(self.columns, self._rough[DOT_HEIGHT:], self.centre, X, bool(intercept))
@@ -41,16 +41,13 @@ class System:
         squares = np.vecdot(self.columns, self.columns)
         stiff = stiffeners(directions, 8 / np.where(squares > 0, squares, 8))
         self._penalty += stiff.T @ stiff
-        self._is_rough = True
 
     def solve(self) -> tuple[float, float] | None:
-        """Σ gᵀH⁻¹g, and the largest move of a margin. None if features are too nearly dependent."""
+        """Σ gᵀH⁻¹g, and the largest move of a margin. None if H is too flat for the precision."""
         curvature = self.point.curvature
-        if self._is_rough:
+        if self.is_rough:
             _rough_hessians(self._hessians, self._strip, self._rough, curvature, self._penalty)
-            if sizes := self._solve(_ROUGH_PIVOT, _UNDERFLOW):
-                return sizes
-        self._is_rough = False
+            return self._solve(_ROUGH_PIVOT, _UNDERFLOW)
         for hessian, bends in zip(self._hessians, curvature.astype(float), strict=True):
             np.add(self.columns * bends @ self.columns.T, self._penalty, out=hessian)
         return self._solve(_FINE_PIVOT, 0.0)
