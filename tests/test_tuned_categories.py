@@ -42,10 +42,17 @@ def categorical_problem(seed):
 
 
 A_FADING_ROW_STANDS_FOR_MANY, A_FLAT_DIRECTION_HIDES_AMONG_OTHERS = 1311, 810
+ONLY_ABSENT_ROWS_CURVE_A_DIRECTION = 21146
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(40), A_FADING_ROW_STANDS_FOR_MANY, A_FLAT_DIRECTION_HIDES_AMONG_OTHERS]
+    "seed",
+    [
+        *range(40),
+        A_FADING_ROW_STANDS_FOR_MANY,
+        A_FLAT_DIRECTION_HIDES_AMONG_OTHERS,
+        ONLY_ABSENT_ROWS_CURVE_A_DIRECTION,
+    ],
 )
 def test_meets_the_target(seed):
     assert_meets_target(categorical_problem(seed))

@@ -83,7 +83,8 @@ class Hessians:
             if design.dtype == np.float32:
                 raise HandOver
             sampled[k] = curvature  # only all rows can show that a direction is flat
-            sample = Sample(design, np.arange(design.shape[0]), sampled[k], plan.features)
+            rows = point.signs[k].nonzero()[0]  # an absent row's trace of curvature would hide one
+            sample = Sample(design, rows, curvature[rows], plan.features)
             U[k, :, : len(columns)] = factor_of_any_rank(sample, ridge)
         diagonal = inverse_diagonal(design.columns.variance * plan.lasting, point)
         return cls(diagonal, columns, U, sampled)
