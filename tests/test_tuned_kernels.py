@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from fitbench.impls.tuned._kernels.least_squares import float32_gram
+from fitbench.impls.tuned._kernels.least_squares import float_gram
 from fitbench.impls.tuned._kernels.products import padded, times, times_transpose, whole_vectors
 from fitbench.impls.tuned._kernels.rounded_gram import rounded_gram
 from fitbench.impls.tuned._kernels.triangular import cholesky, solve_lower, solve_upper
@@ -115,8 +115,9 @@ def test_gram_matrix():
         m, d, stride = random.integers(1, 2000), random.integers(1, 150), 1 + seed % 3
         X, y, shift = random.normal(size=(m, d)), random.normal(size=m), random.normal(size=d)
         B = np.column_stack([X - shift, np.ones(m), y - 2])[::stride]
-        gram = float32_gram(X, y, shift, 2.0, stride)
-        assert_allclose(np.triu(gram), np.triu(B.T @ B), atol=1e-5 * m)
+        for dtype, error in (np.float32, 1e-5), (np.float64, 1e-13):
+            gram = float_gram(X, y, shift, 2.0, stride, dtype)
+            assert_allclose(np.triu(gram), np.triu(B.T @ B), rtol=0, atol=error * m)
 
 
 @needs_int16

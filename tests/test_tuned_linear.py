@@ -6,16 +6,17 @@ import numpy as np
 import pytest
 
 from fitbench import LinearProblem
-from fitbench.impls.tuned import linear, linear_dual
+from fitbench.impls.tuned import linear, linear_dual, linear_gram
 from fitbench.impls.tuned._kernels.vectors import MULTIPLIES_PAIRS
 from fitbench.impls.tuned.linear import tuned_linear
 from fitbench.impls.tuned.linear_costs import Costs, best_stride
 from fitbench.impls.tuned.linear_dual import solve_dual
 from fitbench.impls.tuned.linear_dual_descent import steps_worth_trying
-from fitbench.impls.tuned.linear_gram import solve_normal
+from fitbench.impls.tuned.linear_gram import solve_normal, suits_float32
 from fitbench.impls.tuned.linear_rounded import RoundedPasses
 from fitbench.impls.tuned.linear_sampled import solve_sampled
 from fitbench.problems.reference import reference
+from test_tuned_categories import table
 
 SHAPES = [
     (1, 1),
@@ -211,6 +212,43 @@ def test_an_int16_copy_never_costs_the_target(monkeypatch):
     for problem in map(sampled_problem, [*range(30), 403, 1066]):
         assert gap(problem, tuned_linear(problem)) <= 1e-6
     assert len(arrivals) >= 8
+
+
+def tabular_problem(seed):
+    """Its one-hot columns, and any redundant ones, leave directions that only λ curves."""
+    random = np.random.default_rng(seed)
+    X = table(seed, [3000, 9000, 20_000][seed % 3], random.integers(2, 30, size=3))[0]
+    if random.random() < 0.5:
+        X = (X - X.mean(axis=0)) / (X.std(axis=0) + 1e-9)
+    y = noisy_line(X, random.choice([0, 1e-3, 0.1, 1]))
+    if random.random() < 0.4:  # what is left of it may hold a signal
+        y, X[:, 0] = y + X[:, 0], X[:, 1] - X[:, 2] + 10 ** random.uniform(-7, -1) * X[:, 0]
+    X = X * random.choice([0.1, 1, 1, 5]) + random.choice([0, 0, 100])
+    return make(X, y, l2=random.choice([0, 1e-2, 0.1, 1, 1]), intercept=bool(random.integers(5)))
+
+
+def test_a_penalty_vouches_where_the_factor_cannot(monkeypatch):
+    answers, solve = [], linear_gram._solve_by_penalty
+    monkeypatch.setattr(
+        linear_gram, "_solve_by_penalty", lambda *a: answers.append(solve(*a)) or answers[-1]
+    )
+    for problem in map(tabular_problem, range(60)):
+        assert gap(problem, tuned_linear(problem)) <= 1e-6
+    assert sum(answer is not None for answer in answers) >= 5
+
+
+def test_rare_and_constant_features_need_no_float64():
+    X = normal(20_000, 30)
+    X[:, :5], X[:, 5] = X[:, :5] > 3.2, 0.1
+    problem = make(X, noisy_line(X))
+    assert suits_float32(problem)
+    assert gap(problem, solve_normal(problem, np.float32)) <= 1e-6
+
+
+def test_a_column_whose_squares_underflow_is_not_taken_for_a_constant():
+    X = normal(5000, 30)
+    problem = make(X * np.append(1e-30, np.ones(29)), noisy_line(X))
+    assert gap(problem, tuned_linear(problem)) <= 1e-6
 
 
 def test_sampling_is_for_very_tall_data_with_many_features():

@@ -31,6 +31,9 @@ from .linear_passes import (
 from .linear_qr import RANK_CUTOFF
 
 MAX_MAGNIFIED = 0.1  # of ε·‖G⁻¹‖; beyond it, corrections may shrink slowly or not at all
+# They usually do up to this, as ε is cautious. With fewer features, float64 is quicker than a try.
+_BOLD, _BOLD_FEATURES = 3, 56
+_SPARSEST = 101  # stride of the rows that show whether float32 is worth a try
 UNDERFLOW = 1e-24  # a smaller sum of squares may hold terms that float32 has lost
 
 
@@ -41,21 +44,26 @@ def suits_float32(problem: LinearProblem) -> bool:
         return False
     if rows < 128 * features:
         return True
-    sample = problem.X[:: rows // (3 * features)] - problem.X[0] * problem.intercept
-    gram = blas.dsyrk(1, sample.T)
-    gram.flat[:: features + 1] += problem.l2 * len(sample) / rows
-    return trusted_factor(gram, ROUNDING[np.float32]) is not None
+    stride = min(rows // (3 * features), _SPARSEST)
+    gram = blas.dsyrk(1, (problem.X[::stride] - problem.X[0] * problem.intercept).T)
+    # A feature that these rows lack is likelier rare than flat.
+    gram.flat[:: features + 1] += np.where(gram.diagonal() > 0, problem.l2 / stride, 1)
+    is_bold = problem.l2 and features >= _BOLD_FEATURES
+    return bool(trusted_factor(gram, ROUNDING[np.float32], _BOLD if is_bold else MAX_MAGNIFIED))
 
 
 def solve_normal(problem: LinearProblem, dtype: type) -> Array | None:
     """The flat weights, or None if this precision cannot reach the target."""
     data = shifted(problem, dtype)
     gram, right, total, rounding = normal_equations(data, dtype)
-    factor = trusted_factor(gram, rounding)
+    is_bold = problem.l2 and dtype is np.float32
+    factor = trusted_factor(gram, rounding, _BOLD if is_bold else MAX_MAGNIFIED)
     if factor is None and dtype is np.float64:
         factor = _drop_dependent_columns(data, gram)
     if factor is None or (dtype is np.float32 and total < UNDERFLOW):
         return None
+    if not _if_stable(factor, rounding):
+        return _solve_by_penalty(data, factor, gram[0], right)
     v, rounded = np.zeros(len(gram)), total
     for _ in range(MAX_CORRECTIONS):
         step = factor.solve(right)
@@ -68,16 +76,36 @@ def solve_normal(problem: LinearProblem, dtype: type) -> Array | None:
     return None
 
 
-def trusted_factor(gram: Array, rounding: float) -> Cholesky | None:
+def _solve_by_penalty(data: Shifted, factor: Cholesky, sums: Array, right: Array) -> Array | None:
+    """With a factor that only steers. λ bounds the excess, once the intercept is eliminated.
+
+    sums: G's first row.
+    """
+    problem, v, excess = data.problem, np.zeros(len(right)), np.inf
+    for _ in range(MAX_CORRECTIONS):
+        v += factor.solve(right)
+        right, total = residual_equations(data, v)
+        level = right[0] / sums[0]
+        last, excess = excess, level * right[0] + square((right - level * sums)[1:]) / problem.l2
+        if meets_target(problem, excess, total - excess):
+            return data.weights(v)
+        if not excess < last / 10:
+            break
+    return None
+
+
+def trusted_factor(gram: Array, rounding: float, most: float = MAX_MAGNIFIED) -> Cholesky | None:
     """The factor of a G with errors of ε, unless they could have spoilt it."""
     dtype = np.float32 if rounding > ROUNDING[np.float64] else np.float64
     if dtype is np.float32 and gram.diagonal().min() < UNDERFLOW:
         return None
-    return _if_stable(factorise(gram, dtype), rounding)
+    return _if_stable(factorise(gram, dtype), rounding, most)
 
 
-def _if_stable(factor: Cholesky | None, rounding: float) -> Cholesky | None:
-    return factor if factor and rounding * factor.inverse_norm <= MAX_MAGNIFIED else None
+def _if_stable(
+    factor: Cholesky | None, rounding: float, most: float = MAX_MAGNIFIED
+) -> Cholesky | None:
+    return factor if factor and rounding * factor.inverse_norm <= most else None
 
 
 def _drop_dependent_columns(data: Shifted, gram: Array) -> Cholesky | None:

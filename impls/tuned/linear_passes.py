@@ -20,7 +20,7 @@ from .blocks import shifted_blocks
 from .linear_cholesky import square
 from .sizes import CACHE_ITEMS
 
-NARROW = 24  # with fewer features, gemm beats syrk, and Numba pays only if X `is_long`
+NARROW = 24  # with fewer features, Numba pays only if X `is_long`
 VERY_NARROW = 8  # with fewer still, float64 is as fast as float32
 SHIFT_ROWS = 128
 ROUNDED_FEATURES, ROUNDED_ITEMS = 48, 200_000  # with fewer, int16 costs more than it saves
@@ -83,6 +83,8 @@ def normal_equations(data: Shifted, dtype: type, stride: int = 1) -> Equations:
     gram[0, 0], gram[1:, 1:] = products[d, d], products[:d, :d]
     gram[0, 1:] = products[:d, d] * problem.intercept
     gram.flat[d + 2 :: d + 2] += problem.l2 / stride
+    if not gram.diagonal().all():
+        _hold_constants(gram, data)
     right = np.append(products[d, -1] * problem.intercept, products[:d, -1])
     return Equations(gram, right, products[-1, -1], math.hypot(ROUNDING[dtype], rounding))
 
@@ -98,37 +100,49 @@ def residual_equations(data: Shifted, v: Array, *, fit_y: bool = True) -> tuple[
     return np.append(total * problem.intercept, right), squares + problem.l2 * square(coef)
 
 
+def _hold_constants(gram: Array, data: Shifted) -> None:
+    """At a weight of zero. A sample, or underflow, can make other columns look the same."""
+    empty = np.flatnonzero(gram.diagonal()[1:] == 0)
+    if all((data.problem.X[:, j] == data.shift[j]).all() for j in empty):
+        gram[1 + empty, 1 + empty] = 1
+
+
 def _single_gram(data: Shifted, stride: int) -> tuple[Array, float]:
     """Like `_float64_gram`; and the error beyond that of float32."""
-    from ._kernels.least_squares import float32_gram
+    from ._kernels.least_squares import float_gram
     from ._kernels.rounded_gram import rounded_gram
     from ._kernels.vectors import MULTIPLIES_PAIRS
 
     X, source = data.problem.X, (data.problem.y, data.shift, data.level, stride)
     if MULTIPLIES_PAIRS and X.shape[1] >= ROUNDED_FEATURES and X.size >= stride * ROUNDED_ITEMS:
         return rounded_gram(X, *source)
-    return float32_gram(X, *source), 0.0
+    return float_gram(X, *source, np.float32), 0.0
 
 
 def _float64_gram(data: Shifted) -> Array:
     """BᵀB for B = [X - shift, 1, t], right in the upper triangle alone."""
     X, y = data.problem.X, data.problem.y
-    rows, features = X.shape
-    if features < VERY_NARROW and is_long(X):
-        from ._kernels.least_squares import narrow_gram
+    if X.shape[1] < NARROW and not is_long(X):
+        return _short_gram(data)
+    from ._kernels.least_squares import float_gram, narrow_gram
 
+    if X.shape[1] < VERY_NARROW:
         return narrow_gram(X, y, data.shift, data.level)
+    return float_gram(X, y, data.shift, data.level, 1, np.float64)
+
+
+def _short_gram(data: Shifted) -> Array:
+    """The same without Numba."""
+    X, y = data.problem.X, data.problem.y
+    rows, features = X.shape
     # Longer vectors would be split among threads, which costs more than it saves here.
-    size = min(max(CACHE_ITEMS // (features + 2), min(2 * features, 1024)), 10_000, rows)
+    size = min(CACHE_ITEMS // (features + 2), 10_000, rows)
     squares, crossed = np.zeros((features, features), order="F"), np.zeros((features + 2, 2))
     sides = np.ones((size, 2), order="F")  # the columns 1 and t
     for part, block in shifted_blocks(X, data.shift, size):
         side = sides[: len(block)]
         side[:, 1] = y[part] - data.level
-        if features < NARROW:
-            squares += blas.dgemm(1, block.T, block.T, trans_b=1)
-        else:
-            squares += blas.dsyrk(1, block.T)
+        squares += blas.dgemm(1, block.T, block.T, trans_b=1)
         crossed[:-2] += blas.dgemm(1, block.T, side)
         crossed[-2:] += blas.dgemm(1, side, side, trans_a=1)
     return np.hstack([np.vstack([squares, np.zeros((2, features))]), crossed])

@@ -13,10 +13,11 @@ BLOCKS_IN_FLOAT32 = 8  # summing further in float64 keeps the error from growing
 _NARROW_ROWS = 256
 
 
-def float32_gram(X: Array, y: Array, shift: Array, level: float, stride: int) -> Array:
+def float_gram(X: Array, y: Array, shift: Array, level: float, stride: int, dtype: type) -> Array:
     """BᵀB for B = [X - shift, 1, y - level] of every stride-th row; only its upper triangle."""
     n = X.shape[1] + 2
-    total, part, block = np.zeros((n, n)), padded(n, whole_vectors(n)), padded(DEPTH, staggered(n))
+    total, part = np.zeros((n, n)), padded(n, whole_vectors(n, dtype), dtype=dtype)
+    block: Array = padded(DEPTH, staggered(n * part.itemsize // 4)).view(dtype)
     _add_gram(total, part, np.ones(n), block, X, y, shift, level, stride)
     return total
 
@@ -33,8 +34,8 @@ def _add_gram(
     level: float,
     stride: int,
 ) -> None:
-    n, d, span = len(total), X.shape[1], DEPTH * stride
-    pace = gram_pace(n, X) if stride == 1 else 0
+    d, span = X.shape[1], DEPTH * stride
+    pace = gram_pace(part, X) if stride == 1 else 0
     for number, start in enumerate(range(0, len(X), span)):
         count = min(DEPTH, (len(X) - start + stride - 1) // stride)
         for at in range(count):

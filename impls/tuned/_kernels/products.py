@@ -1,4 +1,4 @@
-"""Products of float32 or int16 matrices.
+"""Products of floating-point or int16 matrices.
 
 BLAS first repacks both sides, which costs more than the arithmetic when one side is thin or both
 are small. These read rows in whole vectors, so their matrices come from `padded`.
@@ -17,11 +17,12 @@ from .vectors import LANES
 DEPTH = 96  # rows that a tile sums at a time
 _CACHE_LINE = 16  # items
 _OWN_BYTES = 2**20  # more do not stay in a core's own caches
+_LANES: dict[type, int] = {np.int16: 2 * LANES, np.float32: LANES, np.float64: LANES // 2}
 _NEAR_ITEMS = 2**12  # that stay in the nearest cache
 
 
 def whole_vectors(width: int, dtype: type = np.float32) -> int:
-    lanes = 2 * LANES if dtype is np.int16 else LANES
+    lanes = _LANES[dtype]
     return -(-width // lanes) * lanes
 
 
@@ -98,15 +99,16 @@ def add_times(out: Array, thin: Array, X: Array, start: int) -> None:
 @step
 def add_gram(out: Array, block: Array, factor: float, coming: tuple[int, int]) -> None:
     """out += factor·blockᵀ·block, right in the upper triangle alone. `block` may be the wider."""
+    lanes = 4 * LANES // out.itemsize
     for first in range(0, len(out), HEIGHT):
-        part, rest = slice(first, first + HEIGHT), slice(first // LANES * LANES, out.shape[1])
+        part, rest = slice(first, first + HEIGHT), slice(first // lanes * lanes, out.shape[1])
         coming = add_strip(out[part, rest], block[:, part].T, block[:, rest], factor, coming)
 
 
 @step
-def gram_pace(n: int, X: Array) -> int:
-    """At this, `add_gram` fetches a row of X for each row of a block with n columns."""
-    tiles = n / HEIGHT * (0.5 + n / (2 * ACROSS * LANES))  # about
+def gram_pace(out: Array, X: Array) -> int:
+    """At this, `add_gram` fetches a row of X for each row of a block."""
+    tiles = len(out) / HEIGHT * (0.5 + len(out) * out.itemsize / (8 * ACROSS * LANES))  # about
     return int(1 + 1.1 * X.strides[0] / tiles)
 
 
@@ -116,8 +118,8 @@ def add_strip(
 ) -> tuple[int, int]:
     """out += factor·left·right, for at most HEIGHT rows of whole vectors. See `add_tile`."""
     unpaired, start = right.itemsize == 2, 0
-    lanes = 2 * LANES if unpaired else LANES
-    most = (ACROSS_ALONE if unpaired and len(out) == 1 else ACROSS) * LANES // lanes
+    lanes = 4 * LANES // right.itemsize
+    most = (ACROSS_ALONE if unpaired and len(out) == 1 else ACROSS) // (1 + unpaired)
     while start < out.shape[1]:
         width = _next_part((out.shape[1] - start) // lanes, most) * lanes
         add_tile(out[:, start : start + width], left, right[:, start:], factor, coming)

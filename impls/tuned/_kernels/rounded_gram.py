@@ -30,7 +30,7 @@ Source = tuple[Array, Array, Array, float, int]  # X, y, shift, level, stride
 def rounded_gram(
     X: Array, y: Array, shift: Array, level: float, stride: int
 ) -> tuple[Array, float]:
-    """Like `float32_gram`; and the error of its entries, were it scaled to a unit diagonal."""
+    """Like `float_gram`; and the error of its entries, were it scaled to a unit diagonal."""
     assert X.shape[1] >= LANES
     n = X.shape[1] + 2
     total, part = np.zeros((n, n)), padded(n, whole_vectors(n))
@@ -54,14 +54,11 @@ def _add_gram(
     dither: Array,
 ) -> None:
     X, stride, pending = source[0], source[4], 0
-    span, pace = 2 * len(block) * stride, 2 * gram_pace(len(total), X) * (stride == 1)
+    span, pace = 2 * len(block) * stride, 2 * gram_pace(part, X) * (stride == 1)
     for start in range(0, len(X), span):
         rows = range(start, min(start + span, len(X)), stride)
         while not _round_block(block, squares, source, rows, scales, dither):
-            if pending:
-                _flush(total, part, scales, spare)
-            pending = 0
-            if not _widen(scales, source, rows, spare):
+            if not _widen(scales, part, source, rows, squares):
                 total.fill(np.nan)
                 return
         add_gram(part, block[: (len(rows) + 1) // 2], 1.0, (address(X[start + span :]), pace))
@@ -107,19 +104,33 @@ def _round_block(
 
 
 @step
-def _widen(scales: Array, source: Source, rows: range, squares: Array) -> bool:
-    """Make the units large enough for these rows. False if none is."""
-    X, y, shift, level, _ = source
-    d = len(shift)
-    squares.fill(0)
-    for i in rows:
-        for j in range(d):
-            squares[j] += (X[i, j] - shift[j]) ** 2
-        squares[d] += 1
-        squares[d + 1] += (y[i] - level) ** 2
+def _widen(scales: Array, part: Array, source: Source, rows: range, squares: Array) -> bool:
+    """Make the units large enough for these rows, in `part` too. False if none is."""
+    d = len(source[2])
+    last = (d - 1) // LANES * LANES
     for j in range(d + 2):
-        scales[j] = min(scales[j], _LONGEST / _HEADROOM / np.sqrt(squares[j]))
-    return squares.sum() < 1 / _FINEST**2
+        total = np.float64(squares[j if j < last else j + last + LANES - d] if j < d else np.inf)
+        if not total < np.inf:
+            total = _squares(source, rows, j) * np.float64(scales[j]) ** 2
+        ratio = _LONGEST / _HEADROOM / np.sqrt(total)
+        if not ratio * scales[j] > _FINEST:
+            return False
+        if ratio < 1:
+            scales[j] *= ratio
+            for other in range(d + 2):
+                part[j, other] *= ratio
+                part[other, j] *= ratio
+    return True
+
+
+@step
+def _squares(source: Source, rows: range, j: int) -> float:
+    """Of a column of B, in float64."""
+    X, y, shift, level, _ = source
+    total, d = 0.0, len(shift)
+    for i in rows:
+        total += (X[i, j] - shift[j] if j < d else 1.0 if j == d else y[i] - level) ** 2
+    return total
 
 
 @step

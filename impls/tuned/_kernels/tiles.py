@@ -1,4 +1,4 @@
-"""The innermost loops of float32 and int16 products, with their sums held in registers.
+"""The innermost loops of floating-point and int16 products, with their sums held in registers.
 
 LLVM does not find this form by itself. Python's `for` runs once, as the code is written, and so
 unrolls; `code.loop` is a loop in that code. Rows are read in whole vectors, past their ends.
@@ -30,13 +30,14 @@ def add_tile(typing: Any, out: Any, left: Any, right: Any, factor: Any, coming: 
     of int16 is paired on the way. An `out` of int32 is exact, and ignores the factor.
     It fetches once for each row of `right`; if that is of int16, once for each vector.
     """
-    return written_by(_add_tile, out, left, right, types.float32, COMING)
+    factor = types.float64 if out.dtype == types.float64 else types.float32
+    return written_by(_add_tile, out, left, right, factor, COMING)
 
 
 def _add_tile(
     code: Code, out: Matrix, left: Matrix, right: Matrix, factor: Any, coming: Any
 ) -> None:
-    fetch, unpaired = code.fetcher(coming), right.lanes > LANES
+    fetch, unpaired, lanes = code.fetcher(coming), right.lanes > LANES, out.lanes
 
     def load(depth: Any, column: int) -> list[Any]:
         if not unpaired:
@@ -48,28 +49,30 @@ def _add_tile(
         if unpaired:
             pairs = zip(totals[::2], totals[1::2], strict=True)
             totals = [total for pair in pairs for total in code.restore_order(*pair)]
-        for j, total in zip(count(0, LANES), totals):
+        for j, total in zip(count(0, lanes), totals):
             if out.is_float:
-                total = code.multiply_add(code.spread(factor), code.floats(total), out.vector(i, j))
+                total = code.multiply_add(
+                    code.spread(factor, lanes), code.floats(total), out.vector(i, j)
+                )
             else:
                 total = code.builder.add(total, out.vector(i, j))
             out.put(total, i, j)
 
     def write(height: int, width: int) -> None:
-        sums = [[code.zero(right) for _ in range(width // LANES)] for _ in range(height)]
+        sums = [[code.zero(right) for _ in range(width // lanes)] for _ in range(height)]
         with code.loop(left.shape[1]) as depth:
             fetch(width // LANES if unpaired else 1)
             vectors = [vector for j in range(0, width, right.lanes) for vector in load(depth, j)]
             for i, row in enumerate(sums):
                 for total, vector in zip(row, vectors, strict=True):
-                    code.add_to(total, code.spread(left.item(i, depth)), vector)
+                    code.add_to(total, code.spread(left.item(i, depth), lanes), vector)
         for i, row in enumerate(sums):
             store(i, [code.builder.load(total) for total in row])
 
     for height in range(1, HEIGHT + 1):
         with code.when(out.shape[0], "==", height):
             across = ACROSS_ALONE if height == 1 and unpaired else ACROSS
-            for width in range(right.lanes, across * LANES + 1, right.lanes):
+            for width in range(right.lanes, across * lanes + 1, right.lanes):
                 with code.when(out.shape[1], "==", width):
                     write(height, width)
 

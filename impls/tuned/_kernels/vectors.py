@@ -1,6 +1,6 @@
 """The means to write LLVM's vector instructions into a kernel.
 
-Those on float32 suit any processor. Those on int16 need x86's AVX2, where one instruction
+Those on floats suit any processor. Those on int16 need x86's AVX2, where one instruction
 multiplies two vectors and adds each pair of neighbours into an int32.
 """
 
@@ -71,10 +71,12 @@ class Code:
 
     def zero(self, X: "Matrix") -> Any:
         """A variable that holds a vector, for sums of products with X."""
-        return cgutils.alloca_once_value(self.builder, (FLOATS if X.is_float else INTEGERS)(None))
+        kind = ir.VectorType(X.element, X.lanes) if X.is_float else INTEGERS
+        return cgutils.alloca_once_value(self.builder, kind(None))
 
     def floats(self, vector: Any) -> Any:
-        return vector if vector.type == FLOATS else self.builder.sitofp(vector, FLOATS)
+        is_whole = isinstance(vector.type.element, ir.IntType)
+        return self.builder.sitofp(vector, FLOATS) if is_whole else vector
 
     def each(self, function: str, vector: Any) -> Any:
         """One of LLVM's functions, of each float32."""
@@ -190,10 +192,11 @@ class Matrix:
         self.array = code.context.make_array(kind)(code.context, code.builder, value)
         self.shape = code.unpack(self.array.shape)
         self.element = code.context.get_data_type(kind.dtype)
-        self.is_float, self.lanes = kind.dtype == types.float32, 32 * LANES // kind.dtype.bitwidth
+        self.is_float = isinstance(kind.dtype, types.Float)
+        self.lanes = 32 * LANES // kind.dtype.bitwidth
 
     def item(self, *at: Any) -> Any:
-        return self.builder.load(self._pointer(at, self.element))
+        return self.builder.load(self._address(*at))
 
     def vector(self, *at: Any, lanes: int = 0) -> Any:
         kind = ir.VectorType(self.element, lanes or self.lanes)
@@ -206,11 +209,15 @@ class Matrix:
         self.code.prefetch(self._pointer(at, ir.IntType(8)))
 
     def _pointer(self, at: tuple[Any, ...], pointee: Any) -> Any:
+        """Into a row without gaps. A stride that LLVM does not know slows a tile by a third."""
+        item = self.builder.gep(self._address(*at[:-1], 0), [self.code.index(at[-1])])
+        return self.builder.bitcast(item, pointee.as_pointer())
+
+    def _address(self, *at: Any) -> Any:
         indices = [self.code.index(value) for value in at]
-        item = cgutils.get_item_pointer(
+        return cgutils.get_item_pointer(
             self.code.context, self.builder, self.kind, self.array, indices
         )
-        return self.builder.bitcast(item, pointee.as_pointer())
 
 
 def written_by(write: Any, *kinds: Any) -> Any:
