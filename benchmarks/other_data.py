@@ -1,7 +1,7 @@
 """`tuned` beside its rivals, on data that no suite can describe.
 
 python benchmarks/other_data.py dependent | nearly-dependent | uneven | untuned | varied
-python benchmarks/other_data.py least-squares
+python benchmarks/other_data.py least-squares | tabular-least-squares
 """
 
 import sys
@@ -24,6 +24,7 @@ Case = tuple[str, Array, Array, list[float]]  # a name, X, y and the penalties
 LINE_SEARCHERS = ["minimize-lbfgs", "minimize-trust-ncg", "sklearn-newton-cg", "intelex"]
 FLOAT32 = [f"{name}[dtype=float32]" for name in (*LINE_SEARCHERS, "sklearn-lbfgs", "pytorch")]
 OTHERS = [*LINE_SEARCHERS, "sklearn-newton-cholesky", "sklearn-newton-cholesky[dtype=float32]"]
+SVDS = ["lstsq", "sklearn-linear", "sklearn-linear[dtype=float32]"]
 RIDGES = ["sklearn-linear[ridge=true]", "sklearn-linear[ridge=true,dtype=float32]"]
 
 
@@ -65,12 +66,17 @@ def drawn(random: np.random.Generator, X: Array, classes: int) -> Array:
     return np.asarray((2 * scores / scores.std() + random.gumbel(size=scores.shape)).argmax(axis=1))
 
 
+def table(random: np.random.Generator, m: int, d: int, dropped: int = 0) -> Array:
+    """A third of the columns are normal. The rest are ten sets of one-hot columns."""
+    shares = random.dirichlet(np.ones(d // 15), size=10)
+    hot = [random.multinomial(1, share, size=m)[:, dropped:] for share in shares]
+    return np.hstack([random.normal(size=(m, d // 3)), *hot])
+
+
 def uneven() -> Iterator[Case]:
     random = np.random.default_rng(0)
     for m, d in (2000, 60), (10_000, 400), (30_000, 150):
-        shares = random.dirichlet(np.ones(d // 15), size=10)
-        hot = [random.multinomial(1, share, size=m) for share in shares]
-        X = scale(np.hstack([random.normal(size=(m, d // 3)), *hot]))
+        X = scale(table(random, m, d))
         yield "Ten sets of one-hot columns, standardised", X, drawn(random, X, 2), [1, 0]
     for m, d in (10_000, 400), (4000, 1000):
         X = random.standard_t(3, (m, d))
@@ -78,6 +84,8 @@ def uneven() -> Iterator[Case]:
     for m, d in (7000, 400), (4000, 1200):
         X, y = datasets.make_classification(m, d, random_state=0)
         yield "make_classification", X, y, [1]
+    X, y = datasets.make_classification(5000, 120, n_informative=30, n_redundant=30, random_state=0)
+    yield "make_classification, 30 informative, 30 redundant", X, y, [1]
 
 
 def untuned() -> Iterator[Case]:
@@ -128,6 +136,20 @@ def least_squares() -> Iterator[Case]:
             yield f"Correlation {correlation}", data.X, data.y, [float(m < d)]
 
 
+def tabular_least_squares() -> Iterator[Case]:
+    random = np.random.default_rng(0)
+    for m, d in (10_000, 100), (100_000, 60):
+        for name, X in {
+            "One-hot columns": table(random, m, d),
+            "One-hot columns, standardised": scale(table(random, m, d)),
+            "One-hot columns without the first of each set": table(random, m, d, dropped=1),
+            "Rare yes/no columns": 1.0 * (random.random((m, d)) < random.beta(1, 20, d)),
+            "Redundant columns": datasets.make_classification(m, d, random_state=0)[0],
+        }.items():
+            y = scale(X @ random.normal(size=X.shape[1])) + random.normal(0, 0.5, m)
+            yield name, X, y, [1, 0]
+
+
 def main() -> None:
     cases, model, rivals = {
         "dependent": (dependent, "logistic", FLOAT32),
@@ -136,6 +158,7 @@ def main() -> None:
         "untuned": (untuned, "logistic", FLOAT32 + OTHERS),  # where float32 may fall short
         "varied": (varied, "logistic", FLOAT32 + OTHERS),
         "least-squares": (least_squares, "linear", RIDGES),
+        "tabular-least-squares": (tabular_least_squares, "linear", RIDGES + SVDS),
     }[sys.argv[1]]
     for name, X, y, l2 in cases():
         with tempfile.TemporaryDirectory() as out:

@@ -1,5 +1,7 @@
 """One-hot columns with rare categories, some of which hold only one class."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.preprocessing import scale
@@ -158,3 +160,10 @@ def test_known_sets_spare_the_search_for_null_directions(monkeypatch, seed):
 def test_rare_categories_of_one_class_cost_no_hessian(monkeypatch, seed):
     monkeypatch.setattr(Hessians, "of", lambda *_: pytest.fail("a Hessian was built"))
     assert_meets_target(standardised_problem(seed, l2=1))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_checkpoints_do_not_change_when_spikes_are_looked_for(seed):
+    problem = standardised_problem(seed, l2=1)
+    watched = tuned_logistic(replace(problem, on_checkpoint=lambda _: None))
+    np.testing.assert_array_equal(watched, tuned_logistic(problem))

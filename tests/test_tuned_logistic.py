@@ -13,8 +13,8 @@ import fitbench
 from fitbench import LogisticProblem
 from fitbench.impls.tuned._lbfgs.copies import fastest_copy
 from fitbench.impls.tuned._lbfgs.floats import SparseDesign
-from fitbench.impls.tuned._lbfgs.gram import SparseGram
 from fitbench.impls.tuned._lbfgs.sampling import Sample
+from fitbench.impls.tuned._lbfgs.sparse_gram import SparseGram
 from fitbench.impls.tuned._newton import method as newton
 from fitbench.impls.tuned.logistic import tuned_logistic
 from fitbench.impls.tuned.logistic_goal import Goal

@@ -12,7 +12,8 @@ from ..logistic_goal import Goal
 from .design import Columns
 from .outlying import Search, outlying_rows
 
-# A spike has this share of its column's squares, this many deviations, and this square beside λ.
+# A spike is in a column that is mostly at its shift; heavy tails gain less than the search costs.
+# It has this share of its column's squares, this many deviations, and this square beside λ.
 _SPIKE_SHARE, _SPIKE_SIZE, _SPIKE_PENALTIES = 1 / 64, 7, 16
 
 
@@ -24,12 +25,11 @@ def describe(
     moments: each column's sum, sum of squares and largest square.
     """
     facts, peaks = np.empty((5, len(shift))), np.empty(1 + len(shift))
-    _describe(facts, peaks, shift, *moments, len(X), goal.intercept, float(goal.l2))
-    if not goal.l2 and len(held := facts[3].nonzero()[0]):  # squares may have underflowed
-        facts[3, held] *= (X[:, held] == shift[held]).all(axis=0)
-    columns = Columns(
-        goal.intercept, shift, facts[0], facts[1], facts[2], facts[3], peaks, facts[4], X
-    )
+    _describe(facts, peaks, shift, usual, *moments, len(X), goal.intercept, float(goal.l2))
+    offset, centre, variance, hold, limits = facts
+    if not goal.l2 and len(held := hold.nonzero()[0]):  # squares may have underflowed
+        hold[held] *= (X[:, held] == shift[held]).all(axis=0)
+    columns = Columns(goal.intercept, shift, offset, centre, variance, hold, limits, peaks, X)
     return columns, partial(outlying_rows, len(X), moments[1], moments[2], usual, goal.l2)
 
 
@@ -38,6 +38,7 @@ def _describe(
     facts: Array,
     peaks: Array,
     shift: Array,
+    usual: Array,
     sums: Array,
     squares: Array,
     highest: Array,
@@ -54,6 +55,5 @@ def _describe(
         facts[3, j] = 0 if squares[j] else hold
         peaks[1 + j] = np.sqrt(highest[j]) + abs(offset)
         least = max(_SPIKE_SHARE * rows, _SPIKE_SIZE**2) * facts[2, j] + _SPIKE_PENALTIES * l2
-        facts[4, j] = (
-            np.sqrt(least) + abs(offset) if 0 < least < min(highest[j], squares[j]) else np.inf
-        )
+        is_possible = usual[j] == np.inf and 0 < least < min(highest[j], squares[j])
+        facts[4, j] = np.sqrt(least) + abs(offset) if is_possible else np.inf

@@ -38,8 +38,8 @@ class Columns:
     centre: Array  # (d,): their sum
     variance: Array  # (d,): the mean square about the centre
     hold: Array  # (d,): a further penalty, for constant columns alone, whose weights are zero
-    peaks: Array  # (1 + d,): no value in that column of A is larger
     spike_limits: Array  # (d,): a larger value of X - shift can decide its column's curvature
+    peaks: Array  # (1 + d,): no value in that column of A is larger
     X: Array | None  # unless some of its columns have been swapped
 
     @cached_property

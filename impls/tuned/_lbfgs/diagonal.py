@@ -10,7 +10,7 @@ from fitbench import Array
 
 from .._kernels import kernel
 from .._kernels.logistic_loss import Point
-from .._kernels.spikes import NO_SPIKES, Spikes
+from .._kernels.spikes import NO_SPIKES
 from .design import Design
 
 _MOST_FADED = 16  # times under an even curvature; a bolder step would run up an exponential wall
@@ -23,13 +23,13 @@ class Diagonal:
     def __init__(self, design: Design, point: Point) -> None:
         self.design, self.point, self.spikes = design, point, NO_SPIKES
         self.operands = self._operands(inverse_diagonal(_assumed_variance(design), point))
+        self.least_gain = _FALTERING if design.columns.spike_limits.min() < np.inf else 0
 
     def improves(self, last: float, estimate: float) -> bool:
         """Once a step has faltered, it looks for spikes. That costs about a step or two."""
-        if self.spikes is not NO_SPIKES or not last < _FALTERING * estimate:
+        if not (self.least_gain and last < self.least_gain * estimate):
             return False
-        limits = self.design.columns.spike_limits
-        self.spikes = self.design.values_over(limits) if limits.min() < np.inf else Spikes.room(0)
+        self.spikes, self.least_gain = self.design.values_over(self.design.columns.spike_limits), 0
         self.operands = self._operands(self.operands[1])
         return bool(len(self.spikes.rows))
 

@@ -11,9 +11,10 @@ from .._kernels.triangular import cholesky, solve_lower, solve_upper
 from ..logistic_null import NullSpace, stiffeners
 from .design import Design
 from .floats import SparseDesign
-from .gram import Float32Gram, RoundedGram, SparseGram
+from .gram import Float32Gram, RoundedGram
 from .rounded import RoundedDesign
 from .sampling import Sample, normals
+from .sparse_gram import SparseGram
 
 # The worst inflation that each kind of arithmetic can bear: ‖H⁻¹‖, for H with a diagonal of ones.
 _FLOAT32_GRAM, _FLOAT32_DATA, _FLOAT64_GRAM = 1e5, 1e7, 1e11

@@ -11,7 +11,6 @@ from .._kernels.loops import pair
 from .._kernels.products import DEPTH, add_gram, address, padded, staggered
 from .._kernels.vectors import LANES, prefetch
 from .design import Columns
-from .floats import SparseDesign
 from .rounded import RoundedDesign
 from .sampling import Sample
 
@@ -33,7 +32,7 @@ class Float32Gram:
 
     def write(self, sample: Sample, out: Array) -> Array:
         """Only the upper triangle is right. Returns the sizes in proportion to which it errs."""
-        _set_to_diagonal(out, self.ridge)
+        set_to_diagonal(out, self.ridge)
         for part in sample.parts():
             _add_rows(out, self.block, *part, self.runs, self.offset, self.intercept)
         return out.diagonal().astype(np.float64)
@@ -49,30 +48,12 @@ class RoundedGram(Float32Gram):
         self.level = f32(np.sqrt((columns.variance + columns.offset**2).max()))
 
     def write(self, sample: Sample, out: Array) -> Array:
-        _set_to_diagonal(out, self.ridge)
+        set_to_diagonal(out, self.ridge)
         rows = self.matrix, self.units, sample.rows, np.sqrt(sample.weights)
         rest = self.runs, self.offset, self.level, self.intercept
         sizes = np.full(len(out), _INT16_ROUNDING * _add_pairs(out, self.block, *rows, *rest))
         sizes[-1] = 0
         return np.maximum(sizes, out.diagonal())
-
-
-class SparseGram:
-    """The same from the stored items alone, in float64. The offset is taken off afterwards."""
-
-    def __init__(self, design: SparseDesign, features: Array, ridge: Array) -> None:
-        self.matrix, self.ridge, self.intercept = design.matrix, ridge, design.columns.intercept
-        self.offset, self.sums = design.columns.offset[features], np.empty((len(ridge),) * 2)
-        self.places = np.full(design.shape[1], len(ridge))  # beyond the last, if it is left out
-        self.places[features] = np.arange(len(features))
-        self.row = np.empty(1 + design.shape[1], np.uintp), np.empty(1 + design.shape[1])
-
-    def write(self, sample: Sample, out: Array) -> Array:
-        X = self.matrix
-        rows = sample.rows, sample.weights, X.data, X.indices, X.indptr
-        _sum_sparse_rows(self.sums, *self.row, self.places, *rows)
-        _centre(out, self.sums, self.offset, self.ridge, self.intercept)
-        return out.diagonal().astype(np.float64)
 
 
 @kernel
@@ -87,7 +68,7 @@ def _find_runs(runs: Array, features: Array) -> int:
 
 
 @kernel
-def _set_to_diagonal(out: Array, diagonal: Array) -> None:
+def set_to_diagonal(out: Array, diagonal: Array) -> None:
     for i in range(len(out)):
         out[i].fill(0)
         out[i, i] = diagonal[i]
@@ -158,51 +139,3 @@ def _add_pairs(
             out[i, last] /= level
         out[last, last] /= level
     return total
-
-
-@kernel
-def _sum_sparse_rows(
-    sums: Array,
-    at: Array,
-    row: Array,
-    places: Array,
-    rows: Array,
-    weights: Array,
-    values: Array,
-    columns: Array,
-    starts: Array,
-) -> None:
-    """The upper triangle of Σ weight·aaᵀ, where a is a row's features and a 1."""
-    for j in range(len(sums)):
-        sums[j, j:].fill(0)
-    for number, i in enumerate(rows):
-        count = np.uintp(0)
-        for item in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
-            at[count], row[count] = places[np.uint32(columns[item])], values[item]
-            count += np.uintp(at[count] < len(sums))
-        at[count], row[count], stop = len(sums) - 1, 1, count + np.uintp(1)
-        for a in range(stop):
-            target, factor = sums[at[a]], weights[number] * row[a]
-            for b in range(a, stop):
-                target[at[b]] += factor * row[b]
-
-
-@kernel
-def _centre(out: Array, sums: Array, offset: Array, ridge: Array, intercept: bool) -> None:
-    _set_to_diagonal(out, ridge)
-    last = len(offset)
-    mass, levels = sums[last, last], sums[last, :last]  # which is spare, under the diagonal
-    for j in range(last):
-        levels[j] = sums[j, last] - mass * offset[j]
-    for i in range(last):
-        a, b, less, level, total = (
-            out[i, i:last],
-            sums[i, i:],
-            offset[i:],
-            levels[i:],
-            sums[i, last],
-        )
-        for j in range(len(a)):
-            a[j] += b[j] - total * less[j] - less[0] * level[j]
-        out[i, last] = levels[i] * intercept
-    out[last, last] += mass * intercept

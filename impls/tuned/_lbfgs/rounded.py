@@ -51,11 +51,9 @@ class RoundedDesign(Design):
         return scales
 
     def values_over(self, limits: Array) -> Spikes:
-        suspects, zeros = (
-            np.flatnonzero(self.units > limits.min() / (TOP + 1)),
-            np.zeros(len(limits), f32),
-        )
-        return find_spikes(self.matrix, suspects, self.units, zeros, limits.astype(f32))
+        suspects = np.flatnonzero(self.units > limits.min() / (TOP + 1))
+        terms = self.units, np.zeros(len(limits), f32), limits.astype(f32)
+        return find_spikes(self.matrix, suspects, *terms)
 
     def product_cost(self, outputs: int) -> float:
         return max(READ_COST, outputs) * self.matrix.size / 2

@@ -40,12 +40,7 @@ class Sprint:
             design.parts,
             *((forecast.room, None) if forecast else (None, design.for_scores + design.for_pull)),
             (point.weights, point.ridge, point.tilt),
-            (
-                memory.reach,
-                memory.estimates,
-                np.empty_like(point.scores),
-                np.empty_like(point.weights),
-            ),
+            (memory.reach, memory.estimates, *map(np.empty_like, (point.scores, point.weights))),
         )
 
     def run(self, until: float, gain: float) -> tuple[list[float], float]:
@@ -53,6 +48,7 @@ class Sprint:
 
         Returns the estimates between them, and what `Forecast.start` says is left over.
         """
+        gain = max(gain, self.diagonal.least_gain)
         limits = until, gain, self.forecast.least_mass if self.forecast else 0.0
         count, unpaid = _sprint(self.estimates, *limits, self.diagonal.operands, *self.operands)
         if self.forecast and not unpaid >= 0:
