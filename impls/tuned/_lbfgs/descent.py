@@ -72,6 +72,7 @@ class Descent:
             if not math.isfinite(estimate):
                 break
             if not self.hessians and diagonal.improves(schedule.last_estimate, estimate):
+                schedule.estimates = []  # they say nothing of the steps to come
                 continue
             # The objective and the bound cost time, so they wait until the estimate is near "done".
             if estimate <= near or (not goal.l2 and estimate < 1):  # the rows may be separated

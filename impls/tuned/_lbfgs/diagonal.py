@@ -14,7 +14,7 @@ from .._kernels.spikes import NO_SPIKES
 from .design import Design
 
 _MOST_FADED = 16  # times under an even curvature; a bolder step would run up an exponential wall
-_FALTERING = 4  # a step that divides the gap by less calls for the spikes
+_FALTERING = 6  # a step that divides the gap by less calls for the spikes
 
 
 class Diagonal:
