@@ -33,7 +33,7 @@ from .linear_qr import RANK_CUTOFF
 MAX_MAGNIFIED = 0.1  # of ε·‖G⁻¹‖; beyond it, corrections may shrink slowly or not at all
 # They usually do up to this, as ε is cautious. With fewer features, float64 is quicker than a try.
 _BOLD, _BOLD_FEATURES = 3, 56
-_SPARSEST = 101  # stride of the rows that show whether float32 is worth a try
+_SPARSEST = 307  # stride of the rows that show whether float32 is worth a try
 UNDERFLOW = 1e-24  # a smaller sum of squares may hold terms that float32 has lost
 
 

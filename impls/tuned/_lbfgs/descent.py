@@ -79,10 +79,10 @@ class Descent:
                 near = allowed = goal.allowance(point.objective())
             if not (estimate <= allowed and (goal.certain or step < 2)):
                 gap, bound, scale = memory.estimates, slack * estimate, slack
-            elif bounds := proof.bounds(self.hessians, estimate, allowed):
+            elif bounds := proof.bounds(self.hessians, estimate, allowed, unpaid):
                 (gap, bound), scale = bounds, 1
-            else:  # the scores and the gradient have just been made exact
-                changed, unpaid, schedule.estimates = self.all, 0.0, []
+            else:
+                changed, unpaid = self.all, 0.0
                 memory.start(point, design.pull_back(point.residual, changed))
                 continue
 

@@ -14,6 +14,7 @@ from .dual import dual_gap, dual_needs
 from .floor import Floor, floor_needs, show_floor
 from .gap import gap_bound
 from .hessian import HandOver, Hessians
+from .kaczmarz import Sweep
 from .memory import Memory
 from .schedule import Schedule
 
@@ -24,6 +25,7 @@ _LARGE = 10**6  # values in X; with fewer, a second look at the blur costs more 
 # to be flat.
 _UNLUCKY = {False: 1.5, True: 8}
 _NEARLY = 4  # times the allowance; a dual bound that misses by more is not tried again
+_UNPAID = 0.04  # of the allowance; with more left over from a forecast, a dual bound seldom will do
 _DUAL_EXCESS = 1e5  # of the penalty's bound; beyond it, a floor costs little more than the dual
 
 
@@ -48,11 +50,11 @@ class Proof:
         self.looks_early = goal.certain and math.prod(self.design.shape) > _LARGE  # at the blur
 
     def bounds(
-        self, hessians: Hessians | None, estimate: float, allowed: float
+        self, hessians: Hessians | None, estimate: float, allowed: float, unpaid: float
     ) -> tuple[Array, float] | None:
         """On each class's gap for the design, and on the whole gap for X.
 
-        None if it has dropped the anchor.
+        None if the gradient must first be taken again: for an anchor, or for what is `unpaid`.
         """
         point, memory = self.point, self.memory
         gap = gap_bound(self.design, point, memory, hessians, allowed)
@@ -62,10 +64,12 @@ class Proof:
             # An anchor costs fewer steps now than later. A floor would limit what is unseen.
             if self.looks_early and self._anchors(self._blur(hessians, self._unseen() * by_dual)):
                 return None
-            if by_dual:
-                bound = self._by_dual(estimate, bound, allowed)
-            else:
+            if not by_dual:
                 self._seek_floor(estimate, bound, allowed)
+            elif sweep := self._sweep(dual_needs(estimate, bound, allowed), bound / allowed):
+                if unpaid**2 > _UNPAID * allowed:
+                    return None
+                bound = self._by_dual(sweep, bound, allowed)
         if self.floor:
             bound = min(bound, self.floor.gap(point, memory.gradient))
         if not (bound <= allowed and self.goal.certain):
@@ -88,24 +92,25 @@ class Proof:
         if blur.is_harmless or self.anchor or self.design.columns.X is None:
             return False
         if blur.bend < _BENT:
-            self.anchor = drop_anchor(self.design, self.point)
+            self.anchor, self.schedule.estimates = drop_anchor(self.design, self.point), []
         return bool(self.anchor)
 
     def _unseen(self) -> float:
         flattest = min(1 / self.point.l2, self.floor.inverse[1:].max() if self.floor else math.inf)
         return float(_UNLUCKY[self.flat] * flattest) if flattest < math.inf else 0.0
 
-    def _by_dual(self, estimate: float, bound: float, allowed: float) -> float:
-        point, memory, needs = self.point, self.memory, dual_needs(estimate, bound, allowed)
-        if sweep := self.schedule.sweep(point, memory, *needs, bound / allowed):
-            given = self.diagonal.of_hessian(), memory.gradient, sweep
-            bound = min(bound, dual_gap(self.design, point, *given, bound, allowed))
-            self.tries_dual = bound < _NEARLY * allowed
+    def _sweep(self, needs: tuple[float, float], excess: float) -> Sweep | None:
+        return self.schedule.sweep(self.point, self.memory, *needs, excess)
+
+    def _by_dual(self, sweep: Sweep, bound: float, allowed: float) -> float:
+        given = self.diagonal.of_hessian(), self.memory.gradient, sweep
+        bound = min(bound, dual_gap(self.design, self.point, *given, bound, allowed))
+        self.tries_dual = bound < _NEARLY * allowed
         return bound
 
     def _seek_floor(self, estimate: float, bound: float, allowed: float) -> None:
         needs = floor_needs(self.design.shape[1], estimate, allowed)
-        if sweep := self.schedule.sweep(self.point, self.memory, *needs, bound / allowed):
+        if sweep := self._sweep(needs, bound / allowed):
             given = self.diagonal.of_hessian(), self.null, sweep
             self.floor = show_floor(self.design, self.point, *given, allowed)
             self.flat, self.schedule.may_sweep = not self.floor, bool(self.floor)
