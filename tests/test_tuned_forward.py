@@ -6,9 +6,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from fitbench import ForwardProblem
-from fitbench.impls.tuned._kernels.layers import tanh
+from fitbench.impls.tuned._kernels.halves import TANH_ERROR
+from fitbench.impls.tuned._kernels.layers import clear_labels, tanh
 from fitbench.impls.tuned.forward import tuned_forward
-from fitbench.impls.tuned.forward_float32 import TANH_ERROR, float32_labels
 from fitbench.problems.forward import float64_labels
 
 
@@ -72,4 +72,4 @@ def test_tanh_errs_no_more_than_the_bound_allows():
 
 
 def test_float32_settles_nearly_all_ordinary_rows():
-    assert len(float32_labels(*arrays(3000))[1]) < 150
+    assert np.count_nonzero(clear_labels(*arrays(3000)) < 0) < 150

@@ -11,8 +11,6 @@ from scipy.special import expit
 
 from fitbench import Array, ForwardProblem, backend
 
-from .forward_float32 import float32_labels
-
 FEW_PRODUCTS = 1_500_000  # m·n·h; under this, preparing for float32 costs more than it saves
 
 
@@ -24,7 +22,9 @@ def tuned_forward(problem: ForwardProblem) -> Array:
         return _one_label(X[0], theta1, theta2)
     if len(X) * theta1.size < FEW_PRODUCTS:
         return _float64_labels(X, theta1, theta2)
-    labels, doubtful = float32_labels(X, theta1, theta2)
+    from ._kernels.layers import clear_labels
+
+    doubtful = np.flatnonzero((labels := clear_labels(X, theta1, theta2)) < 0)
     for start in range(0, len(doubtful), 1024):
         rows = doubtful[start : start + 1024]
         labels[rows] = _float64_labels(X[rows], theta1, theta2)

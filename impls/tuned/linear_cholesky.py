@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 from scipy.linalg import blas, get_blas_funcs, get_lapack_funcs, lapack
@@ -27,6 +28,19 @@ def square(vector: Array) -> float:
     return blas.ddot(vector, vector)
 
 
+class Factor(Protocol):
+    """Of a matrix G, whose columns have these `lengths`."""
+
+    @property
+    def lengths(self) -> Array: ...
+
+    @property
+    def inverse_norm(self) -> float:
+        """An estimate of how much a solve can magnify an error in G, were its diagonal 1."""
+
+    def solve(self, right: Array) -> Array: ...
+
+
 @dataclass(frozen=True)
 class Cholesky:
     """G[kept, kept] = D·UᵀU·D, with the diagonal D chosen to give UᵀU a diagonal of ones."""
@@ -45,7 +59,6 @@ class Cholesky:
 
     @cached_property
     def inverse_norm(self) -> float:
-        """An estimate of ‖(UᵀU)⁻¹‖₁: how much the solve can magnify an error in G."""
         return np.reciprocal(get_lapack_funcs("pocon", dtype=self.upper.dtype)(self.upper, 1)[0])
 
 

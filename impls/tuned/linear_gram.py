@@ -13,6 +13,7 @@ from fitbench import Array, LinearProblem
 from .linear_cholesky import (
     MAX_CORRECTIONS,
     Cholesky,
+    Factor,
     factorise,
     factorise_independent,
     meets_target,
@@ -62,7 +63,7 @@ def solve_normal(problem: LinearProblem, dtype: type) -> Array | None:
         factor = _drop_dependent_columns(data, gram)
     if factor is None or (dtype is np.float32 and total < UNDERFLOW):
         return None
-    if not _if_stable(factor, rounding):
+    if not _is_stable(factor, rounding):
         return _solve_by_penalty(data, factor, gram[0], right)
     v, rounded = np.zeros(len(gram)), total
     for _ in range(MAX_CORRECTIONS):
@@ -76,7 +77,7 @@ def solve_normal(problem: LinearProblem, dtype: type) -> Array | None:
     return None
 
 
-def _solve_by_penalty(data: Shifted, factor: Cholesky, sums: Array, right: Array) -> Array | None:
+def _solve_by_penalty(data: Shifted, factor: Factor, sums: Array, right: Array) -> Array | None:
     """With a factor that only steers. λ bounds the excess, once the intercept is eliminated.
 
     sums: G's first row.
@@ -94,18 +95,20 @@ def _solve_by_penalty(data: Shifted, factor: Cholesky, sums: Array, right: Array
     return None
 
 
-def trusted_factor(gram: Array, rounding: float, most: float = MAX_MAGNIFIED) -> Cholesky | None:
+def trusted_factor(gram: Array, rounding: float, most: float = MAX_MAGNIFIED) -> Factor | None:
     """The factor of a G with errors of ε, unless they could have spoilt it."""
-    dtype = np.float32 if rounding > ROUNDING[np.float64] else np.float64
-    if dtype is np.float32 and gram.diagonal().min() < UNDERFLOW:
-        return None
-    return _if_stable(factorise(gram, dtype), rounding, most)
+    factor: Factor | None = None
+    if rounding <= ROUNDING[np.float64]:
+        factor = factorise(gram, np.float64)
+    elif gram.diagonal().min() >= UNDERFLOW:
+        from ._kernels.single_factor import SingleFactor
+
+        factor = SingleFactor.of(gram)
+    return factor if factor and _is_stable(factor, rounding, most) else None
 
 
-def _if_stable(
-    factor: Cholesky | None, rounding: float, most: float = MAX_MAGNIFIED
-) -> Cholesky | None:
-    return factor if factor and rounding * factor.inverse_norm <= most else None
+def _is_stable(factor: Factor, rounding: float, most: float = MAX_MAGNIFIED) -> bool:
+    return bool(rounding * factor.inverse_norm <= most)
 
 
 def _drop_dependent_columns(data: Shifted, gram: Array) -> Cholesky | None:
@@ -114,8 +117,8 @@ def _drop_dependent_columns(data: Shifted, gram: Array) -> Cholesky | None:
     G cannot tell the two apart, but X can: the kept columns must reproduce a random mixture of
     the dropped ones, down to the rounding of the values in X.
     """
-    factor = _if_stable(factorise_independent(gram, cutoff=1e-10), ROUNDING[np.float64])
-    if factor is None:
+    factor = factorise_independent(gram, cutoff=1e-10)
+    if not (factor and _is_stable(factor, ROUNDING[np.float64])):
         return None
     sizes = np.hypot(factor.lengths, np.append(0, data.shift) * np.sqrt(gram[0, 0]))
     mixture = np.random.default_rng(data.problem.seed).uniform(1, 2, len(gram)) / sizes

@@ -18,7 +18,7 @@ from ._kernels.casts import TOP
 from ._kernels.least_squares import pull_rounded_residuals
 from ._kernels.rounded_copy import rounded_copy
 from ._kernels.rounded_scores import room_to_foresee
-from .linear_cholesky import Cholesky, meets_target, square
+from .linear_cholesky import Factor, meets_target, square
 from .linear_passes import Shifted
 
 _USUAL_PEAK = 5  # of a column, in standard deviations
@@ -29,13 +29,13 @@ _RESIDUAL_ROUNDING = 3e-8  # of their squares, as they are multiplied in 12 bits
 @dataclass(frozen=True)
 class RoundedPasses:
     data: Shifted
-    factor: Cholesky  # of the sample
+    factor: Factor  # of the sample
     scales: Array  # (1 + n,): by which the copy's weights are multiplied to give v
     operands: tuple[object, ...]
     unit: float  # the largest
 
     @classmethod
-    def of(cls, data: Shifted, factor: Cholesky, v: Array, objective: float) -> Self | None:
+    def of(cls, data: Shifted, factor: Factor, v: Array, objective: float) -> Self | None:
         """None if the copy would be too coarse, as it is for a nearly exact fit.
 
         objective: about that of `v`, on all rows.
@@ -63,7 +63,7 @@ class RoundedPasses:
         return _blur(self.factor, len(self.data.problem.X), self.unit, v, objective)
 
 
-def _blur(factor: Cholesky, m: int, unit: float, v: Array, objective: float) -> float:
+def _blur(factor: Factor, m: int, unit: float, v: Array, objective: float) -> float:
     # Scaling by powers of two leaves each column's squares within a factor of 2 of 1.
     s, n, weights = unit**2 / 2, len(v), square((v * factor.lengths)[1:])
     trace = n * factor.inverse_norm

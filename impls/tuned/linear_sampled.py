@@ -17,7 +17,7 @@ from scipy.linalg import blas
 
 from fitbench import Array, LinearProblem
 
-from .linear_cholesky import Cholesky, meets_target
+from .linear_cholesky import Factor, meets_target
 from .linear_costs import Costs
 from .linear_gram import trusted_factor
 from .linear_passes import normal_equations, residual_equations, shifted
@@ -66,7 +66,7 @@ def _has_heavy_tails(X: Array) -> bool:
 
 def _descend(
     problem: LinearProblem,
-    factor: Cholesky,
+    factor: Factor,
     v: Array,
     slowest: float,
     equations: Callable[..., tuple[Array, float]],

@@ -1,4 +1,4 @@
-"""From a float64 X to a network's labels in float32. forward_float32.py states the formulas."""
+"""From a float64 X to a network's labels in float32. halves.py states the formulas."""
 
 import math
 
@@ -7,6 +7,7 @@ import numpy as np
 from fitbench import Array
 
 from . import kernel, step
+from .halves import halve
 from .products import address, block_height, dot_block, padded, times, whole_vectors
 
 f32 = np.float32
@@ -15,14 +16,14 @@ _LOST_LENGTH = 1e-15  # more than underflow can take from a length
 _PART_ROWS = 128
 
 
-def clear_labels(X: Array, first: Array, second: Array, growing: f32, fixed: f32) -> Array:
-    """-1 where an error of growing·‖x‖ + fixed in each score could change the label."""
+def clear_labels(X: Array, theta1: Array, theta2: Array) -> Array:
+    """-1 where rounding could have changed the label."""
     width = whole_vectors(X.shape[1])
-    coef, block = padded(len(first), width), padded(block_height(width), width)
-    coef[:, : X.shape[1]], size = first[:, 1:], whole_vectors(max(_PART_ROWS, len(block)))
-    layers = coef, first[:, 0].astype(f32), second.astype(f32, order="C")
-    labels, per_row = np.empty(len(X), np.intp), padded(3 + len(first) + len(second), size)
-    _label(labels, per_row, block, X, *layers, growing, fixed)
+    units, block = len(theta1), padded(block_height(width), width)
+    layers = padded(units, width), np.empty(units, f32), np.empty(theta2.shape, f32)
+    errors = halve(*layers, np.empty((2, units)), theta1, theta2)
+    per_row = padded(3 + units + len(theta2), whole_vectors(max(_PART_ROWS, len(block))))
+    _label(labels := np.empty(len(X), np.intp), per_row, block, X, *layers, *errors)
     return labels
 
 

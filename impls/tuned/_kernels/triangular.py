@@ -16,6 +16,8 @@ from .products import add_strip, address
 from .tiles import HEIGHT
 from .vectors import LANES
 
+_ITERATIONS = 3  # at most
+
 
 @kernel
 def cholesky(H: Array, sizes: Array, least: float) -> bool:
@@ -78,3 +80,28 @@ def solve_upper(U: Array, x: Array, right: Array) -> None:
             for below in range(i + 1, stop):
                 rest -= U[i, below] * x[below]
             x[i] = rest * (U.dtype.type(1) / U[i, i])
+
+
+@kernel
+def inflation(
+    U: Array, sizes: Array, harmless: float, z: Array, flat: Array, x: Array, y: Array
+) -> float:
+    """An estimate of ‖H⁻¹‖, for H scaled by its `sizes`. One over `harmless` is made again.
+
+    It is by inverse iteration: flat = U⁻¹·z leans toward the flattest direction.
+    """
+    for _ in range(_ITERATIONS):
+        solve_upper(U, flat, z)
+        x.fill(0)
+        before = after = 0.0
+        for j in range(len(U)):
+            before += float(flat[j]) ** 2 * sizes[j]
+        for j in range(len(U)):
+            x[j] = flat[j] * sizes[j] / np.sqrt(before)
+        solve_lower(U, y, x)
+        for j in range(len(U)):
+            after += float(y[j]) ** 2
+        if not after > harmless:
+            break
+        z = y  # many fairly flat directions can hide a flatter one from the first try
+    return after

@@ -5,9 +5,8 @@ from scipy.linalg import qr
 
 from fitbench import Array
 
-from .._kernels import kernel
 from .._kernels.products import whole_vectors
-from .._kernels.triangular import cholesky, solve_lower, solve_upper
+from .._kernels.triangular import cholesky, inflation
 from ..logistic_null import NullSpace, stiffeners
 from .design import Design
 from .floats import SparseDesign
@@ -18,7 +17,7 @@ from .sparse_gram import SparseGram
 
 # The worst inflation that each kind of arithmetic can bear: ‖H⁻¹‖, for H with a diagonal of ones.
 _FLOAT32_GRAM, _FLOAT32_DATA, _FLOAT64_GRAM = 1e5, 1e7, 1e11
-_HARMLESS, _ITERATIONS = 1e3, 3  # an estimate of it that is not made again; and the most tries
+_HARMLESS = 1e3  # an estimate of it that is not made again
 _RANK_TOLERANCE = 1e-12
 _SUSPECT = 0.05, 1e-3  # a feature's share of a flat direction, beside the largest
 _RIGID = 1e150  # on U's diagonal, it holds a weight still
@@ -44,7 +43,7 @@ class Factoriser:
         while self.gram:
             sizes = self._stiffen(out, self.gram.write(sample, out))
             sound = cholesky(out, sizes, 1 / _FLOAT32_GRAM)
-            if _inflation(out, sizes, *self.probe) < _FLOAT32_GRAM and sound:
+            if inflation(out, sizes, _HARMLESS, *self.probe) < _FLOAT32_GRAM and sound:
                 return True
             if not any(self.null.grow(suspects) for suspects in self._suspects(sizes)):
                 break
@@ -56,10 +55,10 @@ class Factoriser:
             out[:, : len(out)], out[:, len(out) :] = np.linalg.cholesky(hessian, upper=True), 0
         except np.linalg.LinAlgError:
             return False
-        return _inflation(out, sizes, *self.probe) < self.limit
+        return inflation(out, sizes, _HARMLESS, *self.probe) < self.limit
 
     def _suspects(self, sizes: Array) -> list[Array]:
-        """The features in the flat direction that `_inflation` has found: the chief, then all."""
+        """The features in the flat direction that `inflation` has found: the chief, then all."""
         count = len(self.features)
         shares = np.abs(self.probe[1][:count]) * np.sqrt(sizes[:count])
         return [self.features[~(shares < least * shares.max(initial=0))] for least in _SUSPECT]
@@ -93,23 +92,3 @@ def factor_of_any_rank(sample: Sample, ridge: Array) -> Array:
 
 def _triangle_of(*blocks: Array) -> Array:
     return np.asarray(np.linalg.qr(np.vstack(blocks), mode="r"))
-
-
-@kernel
-def _inflation(U: Array, sizes: Array, z: Array, flat: Array, x: Array, y: Array) -> float:
-    """An estimate, by inverse iteration: flat = U⁻¹·z leans toward the flattest direction."""
-    for _ in range(_ITERATIONS):
-        solve_upper(U, flat, z)
-        x.fill(0)
-        before = after = 0.0
-        for j in range(len(U)):
-            before += float(flat[j]) ** 2 * sizes[j]
-        for j in range(len(U)):
-            x[j] = flat[j] * sizes[j] / np.sqrt(before)
-        solve_lower(U, y, x)
-        for j in range(len(U)):
-            after += float(y[j]) ** 2
-        if not after > _HARMLESS:
-            break
-        z = y  # many fairly flat directions can hide a flatter one from the first try
-    return after
