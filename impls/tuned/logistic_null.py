@@ -26,8 +26,8 @@ class NullSpace:
 
     def start_from(self, sets: Array) -> None:
         """Of one-hot columns, as (sets, d) weights."""
-        sets = sets[sets.any(axis=1)]
-        self.directions = self.sets = np.hstack([np.zeros((len(sets), 1)), sets])
+        self.directions = self.sets = np.zeros((len(sets), 1 + sets.shape[1]))
+        self.sets[:, 1:] = sets
 
     def grow(self, suspects: Array) -> bool:
         """Whether more are found, now that these features are suspected too."""

@@ -20,22 +20,12 @@ def one_hot_sets(X: Array, shift: Array, offset: Array, variance: Array) -> Arra
 
     offset, variance: of X - shift, where `shift` is one of each column's values.
     """
-    d = X.shape[1]
-    numbers, (shares, heights) = np.zeros(d, np.intp), np.empty((2, d))
-    if not (count := _suggest(numbers, shares, heights, X, shift, offset, variance)):
-        return np.empty((0, d))
-    members, keys = numbers.nonzero()[0], np.resize(_KEYS, 1 + count)
-    # A row's keys add up to those of all sets. A column whose shift is its high value counts down.
-    signed, others = (
-        np.where(heights < 0, -1, 1) * keys[numbers] * (numbers > 0),
-        np.full(d, np.nan),
-    )
-    total = keys[1:].sum() + signed[signed < 0].sum()
-    if not _confirm(others, X, shift, signed, total, members[0], members[-1] + 1):
-        return np.empty((0, d))
-    sets = np.zeros((count, d))
-    sets[numbers[members] - 1, members] = (np.sign(heights) / (others - shift))[members]
-    return sets if np.isfinite(sets).all() else sets[:0]
+    (numbers, keys), room = np.zeros((2, len(shift)), np.int64), np.empty((3, len(shift)))
+    shares, heights, weights = room
+    count = _suggest(numbers, shares, heights, X, shift, offset, variance)
+    if count and _weigh(weights, keys, numbers, heights, X, shift):
+        return np.asarray((numbers == np.arange(1, 1 + count)[:, None]) * weights)
+    return room[:0]
 
 
 @kernel
@@ -89,6 +79,28 @@ def _one_is_high(rows: Array, shift: Array, heights: Array, start: int, stop: in
 
 
 @kernel
+def _weigh(out: Array, keys: Array, numbers: Array, heights: Array, X: Array, shift: Array) -> bool:
+    """Write each member's weight, if the sets hold.
+
+    Each set has a random key, so a row's keys add up to those of all sets. A column whose shift
+    is its high value counts down.
+    """
+    total, start, stop = 0, len(numbers), 0
+    for j, number in enumerate(numbers):
+        if number:
+            key = _KEYS[number % len(_KEYS)]
+            keys[j] = -key if heights[j] < 0 else key
+            total += key * (not stop or number != numbers[stop - 1]) + min(keys[j], 0)
+            start, stop = min(start, j), j + 1
+    out.fill(np.nan)
+    holds = _confirm(out, X, shift, keys, total, start, stop)
+    for j, number in enumerate(numbers):
+        out[j] = np.sign(heights[j]) / (out[j] - shift[j]) if number else 0
+        holds &= np.isfinite(out[j])
+    return holds
+
+
+@step
 def _confirm(
     others: Array, X: Array, shift: Array, keys: Array, total: int, start: int, stop: int
 ) -> bool:

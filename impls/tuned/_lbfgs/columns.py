@@ -55,5 +55,7 @@ def _describe(
         facts[3, j] = 0 if squares[j] else hold
         peaks[1 + j] = np.sqrt(highest[j]) + abs(offset)
         least = max(_SPIKE_SHARE * rows, _SPIKE_SIZE**2) * facts[2, j] + _SPIKE_PENALTIES * l2
-        is_possible = usual[j] == np.inf and 0 < least < min(highest[j], squares[j])
-        facts[4, j] = np.sqrt(least) + abs(offset) if is_possible else np.inf
+        # Off its shift, a column's usual value is squares / sums. `highest` may be of all columns.
+        likely = min(highest[j], squares[j], (2 * squares[j] / sums[j]) ** 2)
+        is_likely = usual[j] == np.inf and 0 < least < likely
+        facts[4, j] = np.sqrt(least) + abs(offset) if is_likely else np.inf

@@ -67,7 +67,10 @@ def _known_null_space(X: Array, signs: Array, goal: Goal, columns: Columns) -> N
     null, (m, d) = NullSpace(X, signs, goal.intercept), X.shape
     is_flat = goal.intercept and m > d and goal.l2 < _FLAT * m * columns.variance.sum() / d
     if is_flat and len(sets := one_hot_sets(X, columns.shift, columns.offset, columns.variance)):
-        null.start_from(sets * (goal.holds == 0))
+        if isinstance(goal.holds, np.ndarray):  # the rest of a set is null on the rows present
+            sets[:, goal.holds > 0] = 0
+            sets = sets[sets.any(axis=1)]
+        null.start_from(sets)
     return null
 
 
