@@ -44,7 +44,7 @@ def categorical_problem(seed):
 
 
 A_FADING_ROW_STANDS_FOR_MANY, A_FLAT_DIRECTION_HIDES_AMONG_OTHERS = 1311, 810
-ONLY_ABSENT_ROWS_CURVE_A_DIRECTION = 21146
+ROUNDING_CANCELS_A_LONE_ROWS_PULL = 70757
 
 
 @pytest.mark.parametrize(
@@ -53,11 +53,16 @@ ONLY_ABSENT_ROWS_CURVE_A_DIRECTION = 21146
         *range(40),
         A_FADING_ROW_STANDS_FOR_MANY,
         A_FLAT_DIRECTION_HIDES_AMONG_OTHERS,
-        ONLY_ABSENT_ROWS_CURVE_A_DIRECTION,
+        ROUNDING_CANCELS_A_LONE_ROWS_PULL,
     ],
 )
 def test_meets_the_target(seed):
     assert_meets_target(categorical_problem(seed))
+
+
+def test_weights_do_not_run_along_a_direction_that_only_absent_rows_curve():
+    assert_meets_target(problem := categorical_problem(21146))
+    assert np.abs(tuned_logistic(problem)).max() < 1e6
 
 
 def with_telltales(rows, classes=2):

@@ -107,3 +107,8 @@ def derived_problem(seed):
 @pytest.mark.parametrize("seed", range(40))
 def test_meets_the_target_with_derived_columns(seed):
     assert_meets_target(derived_problem(seed))
+
+
+def test_a_null_direction_is_not_overlooked_among_others():
+    X, y = make_classification(5079, 125, n_informative=39, n_redundant=7, random_state=60364)
+    assert_meets_target(problem_of(X, y, l2=1))

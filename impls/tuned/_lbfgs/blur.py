@@ -31,6 +31,7 @@ from .memory import Memory
 from .rounded import RoundedDesign
 
 f32 = np.float32
+_UNEVEN = 2  # the first sum counts so many times, as a few flat directions do not average out
 
 
 class Blur(NamedTuple):
@@ -54,7 +55,7 @@ def blur_of(
     variance, bends = design.ledger.doubt.copy(), np.empty(len(point.weights))
     moves, changes = point.weights, design.ledger.paid
     if anchor:
-        moves, changes = moves - anchor.weights, 2 * (changes - anchor.paid)  # twice, for safety
+        moves, changes = moves - anchor.weights, changes - anchor.paid
     by_scores = _sum_rows(variance, bends, design.units, point.curvature, changes, moves)
     d, flattest = design.shape[1], 1 / point.l2
     trace = np.fmin(d * flattest, d * memory.reach + (np.inf if hessians else unseen))
@@ -80,7 +81,7 @@ def _sum_rows(
         pulls, added, most = f32(0), f32(0), rank(0.0)
         for i in range(len(units)):
             square, bend = units[i] * units[i] / f32(4), curvature[k, i]
-            pulls += changes[k, i] * changes[k, i] / f32(4)
+            pulls += changes[k, i] * changes[k, i] * f32(_UNEVEN / 4)
             added, most = added + square * bend, max(most, rank(square * bend))
         moved = dot(moves[k, 1:], moves[k, 1:])
         variance[k] += pulls + added * added * moved

@@ -8,6 +8,7 @@ along v, much of z's part along v would remain.
 Null directions hide no gap, and are taken out of z. What does remain points to any more of them.
 """
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -59,9 +60,11 @@ def show_floor(
     (m, d), most = design.shape, _quadratic(allowed)
     _keep_from((stiff := np.empty_like(point.curvature))[0], point.curvature[0], _STIFF * most)
     state = Kaczmarz(design, point, inverse, sweep, stiff[0], point.ridge)
-    state.z[:] = normals(1 + d)
-    state.z[0] *= design.columns.intercept
-    while True:
+    for attempt in itertools.count(1):
+        # A null direction that the last z hardly had may be the one left unfound, and λ curves it.
+        if attempt == 1 or point.l2:
+            state.z[:] = normals(attempt, 1 + d)[-1]
+            state.z[0] *= design.columns.intercept
         if len(nulls := null.directions):
             nulls = stiffeners(null.about(design.columns.centre) / state.roots, np.ones(1 + d))
         is_gone, fall = state.shrink(_GONE, nulls)
@@ -70,7 +73,8 @@ def show_floor(
             return Floor(state.roots**2 / floor, stiff, most)
         stuck = (state.z[1:] ** 2 * d > fall).nonzero()[0]  # the others are still falling
         if not null.grow(stuck):
-            return None
+            break
+    return None
 
 
 def _quadratic(allowed: float) -> float:

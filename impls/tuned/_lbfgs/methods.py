@@ -110,6 +110,8 @@ def _fit_with_swap(X: Array, design: Design, stuck: Descent, goal: Goal) -> Laye
 
 
 def _fit_in_row_space(design: Design, signs: Array, goal: Goal, refit: Fit) -> tuple[Array, Array]:
+    if not (present := signs[0] != 0).all():  # the others' directions would be only rounding
+        design, signs = replace(design, matrix=design.matrix[present]), signs[:, present]
     space = RowSpace.of(design, goal.l2)
     sound: list[Array] = []  # the last layer that the coordinates can bear
 
