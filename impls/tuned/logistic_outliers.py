@@ -28,8 +28,8 @@ def huge_rows(X: Array, peaks: Array) -> Array:
     least = np.abs(np.diff(sample, axis=0)).min(axis=0, initial=np.inf)  # spares most medians
     for j in np.flatnonzero(peaks > _HUGE * np.where(least > 0, least, 1)):
         distances = np.abs(X[:, j] - np.median(X[:, j]))
-        if distances.any():
-            found |= distances > _HUGE * np.median(distances[distances > 0])
+        if distances.any():  # of just two, the usual one is the lesser
+            found |= distances > _HUGE * np.quantile(distances[distances > 0], 0.5, method="lower")
     return np.flatnonzero(found)
 
 
