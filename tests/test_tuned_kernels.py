@@ -156,4 +156,5 @@ def test_the_same_with_narrow_vectors():
     avx2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__]
     done = subprocess.run(command, env=os.environ | avx2, capture_output=True, text=True)
-    assert "7 passed, 1 skipped" in done.stdout, done.stdout
+    assert done.returncode == 0, done.stdout
+    assert " passed, 1 skipped" in done.stdout, "only this test may be skipped there"
