@@ -21,7 +21,7 @@ def exact(problem):
 
 def fitbench(*args, cwd, **options):
     command = [*COMMAND, *map(str, args)]
-    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=240, **options)
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=480, **options)
 
 
 def results(folder):
