@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
+from fitbench.impls.tuned._kernels.layers import clear_labels
 from fitbench.impls.tuned._kernels.least_squares import float_gram
 from fitbench.impls.tuned._kernels.products import padded, times, times_transpose, whole_vectors
 from fitbench.impls.tuned._kernels.rounded_gram import rounded_gram
@@ -40,6 +41,18 @@ def test_thin_products():
         assert_allclose(scores, thin @ X.T + bias[:, None], atol=1e-4)
         times(pull := padded(k, whole_vectors(d)), scores, X)
         assert_allclose(pull[:, :d], scores.astype(float) @ X, atol=1e-2)
+
+
+def test_both_layers_of_a_network():
+    for seed in SEEDS:
+        random = np.random.default_rng(seed)
+        (m, d), units, classes = random.integers(1, [200, 70]), 1 + seed % 14, 2 + seed % 3
+        X, first = random.normal(size=(m + 1, d)), random.normal(size=(units, 1 + d)) / d**0.5
+        X[m], second = np.nan, random.normal(size=(classes, 1 + units))  # this row must stay unread
+        hidden = expit(X[:m] @ first[:, 1:].T + first[:, 0])
+        scores = hidden @ second[:, 1:].T + second[:, 0]
+        lead, labels = np.diff(np.sort(scores))[:, -1], clear_labels(X[:m], first, second)
+        assert np.all((labels == scores.argmax(axis=1)) | (labels == -1) & (lead < 0.01))
 
 
 def rounded_designs():

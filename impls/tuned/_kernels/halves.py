@@ -16,6 +16,7 @@ import numpy as np
 from fitbench import Array
 
 from . import kernel
+from .first_layer import write_unit
 from .loops import dot
 
 ROUNDOFF = 1.1 * 2.0**-24  # u, with a tenth more for the terms of higher order
@@ -33,8 +34,7 @@ def halve(
     per_sum, largest, growing, fixed = (theta1.shape[1] + 3) * ROUNDOFF, 0.0, 0.0, 0.0
     for j in range(len(theta1)):
         bias[j], weights = theta1[j, 0] / 2, theta1[j, 1:]
-        for i in range(len(weights)):
-            coef[j, i] = weights[i] / 2
+        write_unit(coef, j, weights, 0.5)
         errors[0, j] = per_sum * np.sqrt(dot(weights, weights)) / 2
         errors[1, j] = per_sum * abs(theta1[j, 0]) / 2 + TANH_ERROR
     for weight in theta2.flat:

@@ -7,22 +7,24 @@ import numpy as np
 from fitbench import Array
 
 from . import kernel, step
+from .first_layer import room_for_layer, score_rows
 from .halves import halve
-from .products import address, block_height, dot_block, padded, times, whole_vectors
+from .last_layer import TOGETHER, clear_leaders
+from .products import padded
+from .vectors import STREAMS
 
 f32 = np.float32
 _SATURATED = 6.25  # beyond it, the fraction strays more than tanh grows
 _LOST_LENGTH = 1e-15  # more than underflow can take from a length
-_PART_ROWS = 128
 
 
 def clear_labels(X: Array, theta1: Array, theta2: Array) -> Array:
     """-1 where rounding could have changed the label."""
-    width = whole_vectors(X.shape[1])
-    units, block = len(theta1), padded(block_height(width), width)
-    layers = padded(units, width), np.empty(units, f32), np.empty(theta2.shape, f32)
+    X = np.ascontiguousarray(X, np.float64)
+    block, coef = room_for_layer(units := len(theta1), X.shape[1])
+    layers = coef, np.empty(units, f32), np.empty(theta2.shape, f32)
     errors = halve(*layers, np.empty((2, units)), theta1, theta2)
-    per_row = padded(3 + units + len(theta2), whole_vectors(max(_PART_ROWS, len(block))))
+    per_row = padded(3 + units, TOGETHER)
     _label(labels := np.empty(len(X), np.intp), per_row, block, X, *layers, *errors)
     return labels
 
@@ -39,35 +41,23 @@ def _label(
     growing: f32,
     fixed: f32,
 ) -> None:
-    margins, spare = per_row[0], per_row[1]
-    hidden, scores = per_row[2 : 3 + len(coef)], per_row[3 + len(coef) :]
+    margins, leaders, hidden = per_row[0], per_row[1].view(np.int32), per_row[2:]
     hidden[0].fill(1)  # for the second layer's biases
-    height = len(margins) // len(block) * len(block)
-    for start in range(0, len(X), height):
-        part = X[start : start + height]
-        for at in range(0, len(part), len(block)):
-            rows, coming = slice(at, at + len(block)), address(X[start + at + len(block) :])
-            _cast(block, margins[rows], part[rows])
-            # The last block is filled up with rows of the one before.
-            dot_block(hidden[1:, rows], coef, bias, block, coming, X.strides[0])
-        for i in range(len(part)):
-            margins[i] = f32(2) * (growing * (margins[i] + f32(_LOST_LENGTH)) + fixed)
+    length, height = -(-len(X) // STREAMS), TOGETHER // STREAMS
+    for start in range(0, length, height):
+        count = STREAMS * min(height, length - start)
+        score_rows(hidden[1:, :count], margins, block, coef, bias, X, start)
+        for i in range(count):
+            margins[i] = f32(2) * (growing * (math.sqrt(margins[i]) + f32(_LOST_LENGTH)) + fixed)
         for j in range(1, len(hidden)):
             unit = hidden[j]
-            for i in range(len(unit)):
+            for i in range(TOGETHER):
                 unit[i] = tanh(unit[i])
-        times(scores, second, hidden)
-        _clear_leaders(labels[start : start + len(part)], scores, margins, spare)
-
-
-@step
-def _cast(block: Array, lengths: Array, X: Array) -> None:
-    for i in range(len(X)):
-        row, squares = block[i], f32(0)
-        for j in range(X.shape[1]):
-            row[j] = value = f32(X[i, j])
-            squares += value * value
-        lengths[i] = math.sqrt(squares)
+        clear_leaders(leaders[:count], margins, second, hidden)
+        for stream in range(STREAMS):
+            out = labels[stream * len(X) // STREAMS + start :]
+            for i in range(count // STREAMS):
+                out[i] = leaders[STREAMS * i + stream]
 
 
 @step
@@ -78,19 +68,3 @@ def tanh(value: float) -> np.float32:
     above = (((s + f32(990)) * s + f32(135135)) * s + f32(4729725)) * s + f32(34459425)
     below = (((f32(45) * s + f32(13860)) * s + f32(945945)) * s + f32(16216200)) * s
     return f32(z * above / (below + f32(34459425)))
-
-
-@step
-def _clear_leaders(labels: Array, scores: Array, margins: Array, second: Array) -> None:
-    """argmax over axis 0; -1 where the runner-up is within the margin. This uses up `scores`."""
-    best = scores[0]  # a NaN is in all of a row's scores, and so stays in these
-    labels.fill(0)
-    second.fill(-np.inf)
-    for k in range(1, len(scores)):
-        for i in range(len(labels)):
-            score, leader, rival = scores[k, i], best[i], second[i]
-            labels[i] = k if score > leader else labels[i]
-            best[i] = max(leader, score)
-            second[i] = max(rival, min(leader, score))
-    for i in range(len(labels)):
-        labels[i] = labels[i] if best[i] - second[i] > margins[i] else -1

@@ -46,8 +46,8 @@ def _make_room(raw: Array, size: int) -> int:
     return offset
 
 
-@kernel
-def block_height(width: int) -> int:
+@step
+def _block_height(width: int) -> int:
     """As many rows as stay in the nearest cache, in whole tiles."""
     return max(_NEAR_ITEMS // width // 4, 2) * 4
 
@@ -55,14 +55,14 @@ def block_height(width: int) -> int:
 @kernel
 def times_transpose(out: Array, thin: Array, bias: Array, X: Array) -> None:
     """out = thin·Xᵀ + bias, for 4 or more rows of X. `thin` is filled up with zeros."""
-    height = block_height(thin.strides[0] // 4)
+    height = _block_height(thin.strides[0] // 4)
     for start in range(0, len(X), height):
         rows = slice(min(start, len(X) - 4), start + height)
-        dot_block(out[:, rows], thin, bias, X[rows], address(X[start + height :]), X.strides[0])
+        _dot_block(out[:, rows], thin, bias, X[rows], address(X[start + height :]), X.strides[0])
 
 
 @step
-def dot_block(out: Array, thin: Array, bias: Array, X: Array, coming: int, row_bytes: int) -> None:
+def _dot_block(out: Array, thin: Array, bias: Array, X: Array, coming: int, row_bytes: int) -> None:
     """The same for a block in the cache. As many rows are fetched from the address `coming`."""
     vectors, first = thin.shape[1] * thin.itemsize // (4 * LANES), 0
     height = ROUNDED_DOT_HEIGHT if X.itemsize == 2 else DOT_HEIGHT

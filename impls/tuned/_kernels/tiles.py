@@ -90,7 +90,7 @@ def _dot_tiles(code: Code, out: Matrix, thin: Matrix, bias: Matrix, X: Matrix, c
     fetch = code.fetcher(coming)
 
     def write(height: int, row: Any) -> None:
-        sums = [[code.zero(X) for _ in range(4)] for _ in range(height)]
+        tile = DotTile(code, X, height)
         # An int16 product needs a register too. Where they run out, rows are taken two at a time.
         together = 4 if 5 * height + (not X.is_float) < REGISTERS else 2
         for first in range(0, 4, together):
@@ -98,11 +98,29 @@ def _dot_tiles(code: Code, out: Matrix, thin: Matrix, bias: Matrix, X: Matrix, c
                 for j in range(first, first + together):
                     fetch()
                     x = X.vector(code.index(row, j), column)
-                    for i in range(height):
-                        code.add_to(sums[i][j], thin.vector(i, column), x)
-        for i in range(height):
-            out.put(code.builder.fadd(code.totals(sums[i]), code.spread(bias.item(i), 4)), i, row)
+                    tile.add(j, x, [thin.vector(i, column) for i in range(height)])
+        tile.put(out, bias, 0, row)
 
     for height in range(1, (DOT_HEIGHT if X.is_float else ROUNDED_DOT_HEIGHT) + 1):
         with code.when(thin.shape[0], "==", height), code.loop(X.shape[0], 4) as row:
             write(height, code.at_most(row, code.index(X.shape[0], -4)))  # the last tile overlaps
+
+
+class DotTile:
+    """The sums of the products of four rows with `height` others, of the same kind as X."""
+
+    def __init__(self, code: Code, X: Matrix, height: int) -> None:
+        self.code, self.sums = code, [[code.zero(X) for _ in range(4)] for _ in range(height)]
+
+    def add(self, j: int, vector: Any, others: list[Any]) -> None:
+        """A vector of row j of the four, and one of each other row."""
+        for sums, other in zip(self.sums, others, strict=True):
+            self.code.add_to(sums[j], other, vector)
+
+    def totals(self) -> list[Any]:
+        return [self.code.totals(sums) for sums in self.sums]
+
+    def put(self, out: Matrix, bias: Matrix, first: Any, column: Any) -> None:
+        for i, total in enumerate(self.totals()):
+            level = self.code.spread(bias.item(row := self.code.index(first, i)), 4)
+            out.put(self.code.builder.fadd(total, level), row, column)

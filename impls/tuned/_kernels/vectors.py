@@ -72,7 +72,10 @@ class Code:
     def zero(self, X: "Matrix") -> Any:
         """A variable that holds a vector, for sums of products with X."""
         kind = ir.VectorType(X.element, X.lanes) if X.is_float else INTEGERS
-        return cgutils.alloca_once_value(self.builder, kind(None))
+        return self.variable(kind(None))
+
+    def variable(self, start: Any) -> Any:
+        return cgutils.alloca_once_value(self.builder, start)
 
     def floats(self, vector: Any) -> Any:
         is_whole = isinstance(vector.type.element, ir.IntType)
@@ -161,7 +164,7 @@ class Code:
     def fetcher(self, coming: Any) -> Callable[..., None]:
         """Writes the next fetches, from an address that moves on at a pace."""
         start, pace = self.unpack(coming)
-        address = cgutils.alloca_once_value(self.builder, start)
+        address = self.variable(start)
 
         def fetch(count: int = 1) -> None:
             for _ in range(count):
@@ -171,9 +174,28 @@ class Code:
 
         return fetch
 
+    def fetcher_of_streams(self, X: "Matrix", row: Any, pace: Any) -> Callable[[], None]:
+        """The same for every stream of X at once, from this row."""
+        starts = [X._pointer((at, 0), ir.IntType(8)) for at in self.streams(row, X.shape[0])]
+        done = self.variable(self.index(0))
+
+        def fetch() -> None:
+            offset = self.builder.load(done)
+            for start in starts:
+                self.prefetch(self.builder.gep(start, [offset]))
+            self.builder.store(self.builder.add(offset, pace), done)
+
+        return fetch
+
     def prefetch(self, pointer: Any) -> None:
         hints = _INT(0), _INT(3), _INT(1)  # read, nearest cache, data
         self._call("llvm.prefetch.p0", ir.VoidType(), pointer, *hints)
+
+    def load_first(self, pointer: Any, kind: Any, count: Any) -> Any:
+        limits = self.spread(self.builder.trunc(count, _INT), kind.count)
+        mask = self.builder.icmp_signed("<", limits.type(list(range(kind.count))), limits)
+        name = f"llvm.masked.load.v{kind.count}{kind.element.intrinsic_name}.p0"
+        return self._call(name, kind, pointer, _INT(2), mask, kind(None))
 
     def _call(self, name: str, result: Any, *arguments: Any) -> Any:
         kind = ir.FunctionType(result, [argument.type for argument in arguments])
@@ -198,8 +220,11 @@ class Matrix:
     def item(self, *at: Any) -> Any:
         return self.builder.load(self._address(*at))
 
-    def vector(self, *at: Any, lanes: int = 0) -> Any:
+    def vector(self, *at: Any, lanes: int = 0, first: Any = None) -> Any:
+        """With `first`, only so many lanes are read, and the others are zero."""
         kind = ir.VectorType(self.element, lanes or self.lanes)
+        if first is not None:
+            return self.code.load_first(self._pointer(at, kind), kind, first)
         return self.builder.load(self._pointer(at, kind), align=2)
 
     def put(self, vector: Any, *at: Any) -> None:
