@@ -54,16 +54,15 @@ def recompute(thetas: tuple[Array, Array] | None) -> list[Figure]:
         return pose(model, digits.X, digits.codes, n_classes=10, l2=l2)
 
     light = posed("logistic", 0.1)
-    # The slipped descent never stops early, and takes as long as all the rest together.
+    # The descents take thousands of steps, so they go on beside the rest.
     with threadpool_limits(1), ThreadPool(1) as pool:
-        slipped = pool.apply_async(slips.descend, (light,), {"slip_a": True})
+        descents = pool.map_async(lambda slip: slips.descend(light, slip_a=slip), [True, False])
         before = [
             *cost_check(),
             *libraries(posed("logistic", 1), posed("network", default_l2(5000))),
         ]
-        sound = slips.descend(light, slip_a=False)
         after = [*optimisers(light), forward_pass(light, thetas), *line()]
-        return [*before, *descent(light, slipped.get(), sound), *after]
+        return [*before, *descent(light, *descents.get()), *after]
 
 
 def cost_check() -> Iterator[Figure]:

@@ -9,21 +9,33 @@ from scipy.optimize import fmin_cg, fmin_ncg
 from ..problems.base import Array
 from ..problems.logistic import LogisticProblem
 
+_BLOCK_ROWS = 200
+
 
 def descend(problem: LogisticProblem, *, slip_a: bool) -> Array:
     """Descent with a step of 1. A class stops when its step is under 1e-3, or after 10,000."""
-    problem = problem.astype(np.float32)  # only the products: the weights stay in float64
-    theta = problem.start().reshape(problem.outputs, -1)
-    moving = np.ones(problem.outputs, bool)
+    rows, theta = len(problem.X), problem.start().reshape(problem.outputs, -1)
+    A = np.insert(problem.X.astype(np.float32), 0, 1, axis=1)  # the weights stay in float64
+    moving, signs = np.arange(problem.outputs), problem.signs.T.astype(np.float32, order="C")
     for _ in range(10_000):
-        step = problem.gradient(theta)
+        step = _loss_gradient(A, signs, theta[moving]) / rows
+        step[:, 1:] += problem.l2 / rows * theta[moving, 1:]
         if slip_a:  # the intercept was zeroed through a view, where a copy was meant
             theta[moving, 0] = 0
-        theta[moving] -= step[moving]
-        moving &= np.linalg.norm(step, axis=1) >= 1e-3
-        if not moving.any():
+        theta[moving] -= step
+        if not (going := np.linalg.norm(step, axis=1) >= 1e-3).any():
             break
+        moving, signs = moving[going], signs.compress(going, axis=1)
     return theta
+
+
+def _loss_gradient(A: Array, signs: Array, theta: Array) -> Array:
+    """In blocks that stay in the cache: over twice as fast as the problem's own gradient."""
+    halves, total = (theta.T / 2).astype(np.float32, order="C"), np.zeros(theta.shape)
+    for start in range(0, len(A), _BLOCK_ROWS):
+        rows = slice(start, start + _BLOCK_ROWS)
+        total += (np.tanh(A[rows] @ halves) - signs[rows]).T @ A[rows]
+    return total / 2  # sigmoid(z) - y = (tanh(z / 2) - sign) / 2
 
 
 def newton_cg(problem: LogisticProblem, *, slip_a: bool, slip_b: bool) -> Array:
