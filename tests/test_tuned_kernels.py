@@ -143,11 +143,20 @@ def test_int16_gram_matrix_of_least_squares_errs_as_little_as_it_says():
         X, shift = X * 10 ** random.uniform(-25, 25, d), np.zeros(d)
         shift[-1] = X[0, -1]
         B = np.column_stack([X - shift, np.ones(m), y - 2])[::stride]
-        gram, rounding = rounded_gram(X, y, shift, 2.0, stride)
+        gram, rounding, _ = rounded_gram(X, y, shift, 2.0, stride)
         lengths = np.linalg.norm(B, axis=0)
         assert rounding < 4e-5
         errors = np.triu(np.abs(gram - B.T @ B))
         assert np.count_nonzero(errors > 6 * rounding * np.outer(lengths, lengths)) == 0
+
+
+@needs_int16
+@pytest.mark.parametrize("size", np.geomspace(1, 1.3, 4))
+def test_int16_gram_matrix_holds_sums_that_nearly_fill_int32(size):
+    X = np.ones((1000, LANES))
+    X[144:] *= size  # the first block sets the units, which the others then use to the full
+    gram = rounded_gram(X, X[:, 0].copy(), np.zeros(LANES), 0.0, 1)[0]
+    assert_allclose(gram[0, :LANES], X[:, 0] @ X, rtol=1e-4)
 
 
 def test_cholesky_and_its_solves():

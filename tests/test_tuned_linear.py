@@ -7,6 +7,7 @@ import pytest
 
 from fitbench import LinearProblem
 from fitbench.impls.tuned import linear, linear_dual, linear_gram
+from fitbench.impls.tuned._kernels import dithered_gram
 from fitbench.impls.tuned._kernels.vectors import MULTIPLIES_PAIRS
 from fitbench.impls.tuned.linear import tuned_linear
 from fitbench.impls.tuned.linear_costs import Costs, best_stride
@@ -235,6 +236,31 @@ def test_a_penalty_vouches_where_the_factor_cannot(monkeypatch):
     for problem in map(tabular_problem, range(60)):
         assert gap(problem, tuned_linear(problem)) <= 1e-6
     assert sum(answer is not None for answer in answers) >= 5
+
+
+def redundant_problem(seed):
+    """Wide enough for int16, with directions that only λ curves."""
+    random = np.random.default_rng(seed)
+    X = columns(["plain", "binary", "one-hot"][seed % 3], random, (5000, 50))
+    X[:, -1] = X[:, -2] - X[:, -3]
+    X = X[random.integers([5000, 200][seed % 2], size=5000)]
+    y = noisy_line(X / X.std(), random.choice([0.05, 0.5, 3]))
+    return make(X, y, l2=random.choice([0.3, 1, 10]), intercept=bool(seed % 5))
+
+
+@pytest.mark.skipif(not MULTIPLIES_PAIRS, reason="int16 products need AVX2")
+def test_the_bound_on_random_rounding_holds_and_spares_a_pass(monkeypatch):
+    bounds, bound, spared = [], dithered_gram.dither_excess, 0
+    monkeypatch.setattr(
+        dithered_gram, "dither_excess", lambda *a: bounds.append(bound(*a)) or bounds[-1]
+    )
+    for problem in map(redundant_problem, range(40)):
+        bounds.clear()
+        assert (left := gap(problem, weights := tuned_linear(problem))) <= 1e-6
+        if len(bounds) == 1 and (most := bounds[0] / 5000 / problem.objective(weights)) < 1e-6:
+            assert left <= most
+            spared += 1
+    assert spared >= 10
 
 
 def test_rare_and_constant_features_need_no_float64():

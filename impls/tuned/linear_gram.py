@@ -1,8 +1,9 @@
 """Least squares for tall X by the normal equations G·v = c, in one pass where that is enough.
 
 Scale G to a unit diagonal. Rounding errors of about ε in its entries and in c then leave the
-summed objective about ε²·n·‖G⁻¹‖·(‖v‖² + ‖t‖²) above its least. Where that is too much, a
-further pass takes the residual in float64, and the same factor solves for a correction.
+summed objective about ε²·n·‖G⁻¹‖·(‖v‖² + ‖t‖²) above its least. Errors from int16 are random, and
+have a closer bound. Where that is too much, a further pass takes the residual in float64, and the
+same factor solves for a correction.
 """
 
 import numpy as np
@@ -56,35 +57,40 @@ def suits_float32(problem: LinearProblem) -> bool:
 def solve_normal(problem: LinearProblem, dtype: type) -> Array | None:
     """The flat weights, or None if this precision cannot reach the target."""
     data = shifted(problem, dtype)
-    gram, right, total, rounding = normal_equations(data, dtype)
+    gram, right, total, rounding, variances = normal_equations(data, dtype)
     is_bold = problem.l2 and dtype is np.float32
     factor = trusted_factor(gram, rounding, _BOLD if is_bold else MAX_MAGNIFIED)
     if factor is None and dtype is np.float64:
         factor = _drop_dependent_columns(data, gram)
     if factor is None or (dtype is np.float32 and total < UNDERFLOW):
         return None
-    if not _is_stable(factor, rounding):
-        return _solve_by_penalty(data, factor, gram[0], right)
-    v, rounded = np.zeros(len(gram)), total
+    v, rounded, is_stable = np.zeros(len(gram)), total, _is_stable(factor, rounding)
     for _ in range(MAX_CORRECTIONS):
         step = factor.solve(right)
         v += step
         noise = rounding * (square(step * factor.lengths) + rounded)
-        excess = rounding * len(gram) * factor.inverse_norm * noise
-        if meets_target(problem, excess, total - blas.ddot(step, right) - noise):
+        excess = rounding * len(gram) * factor.inverse_norm * noise if is_stable else np.inf
+        least = total - (gain := blas.ddot(step, right)) - noise
+        if variances is not None and not meets_target(problem, excess, least):
+            from ._kernels.dithered_gram import dither_excess
+
+            closer = dither_excess(factor, variances, len(problem.X), step, gain, rounded)
+            excess = min(excess, closer)
+        if meets_target(problem, excess, least):
             return data.weights(v)
+        if excess == np.inf and not is_stable:
+            return _solve_by_penalty(data, factor, gram[0], v)
         (right, total), rounded = residual_equations(data, v), 0.0
     return None
 
 
-def _solve_by_penalty(data: Shifted, factor: Factor, sums: Array, right: Array) -> Array | None:
+def _solve_by_penalty(data: Shifted, factor: Factor, sums: Array, v: Array) -> Array | None:
     """With a factor that only steers. λ bounds the excess, once the intercept is eliminated.
 
     sums: G's first row.
     """
-    problem, v, excess = data.problem, np.zeros(len(right)), np.inf
+    problem, excess = data.problem, np.inf
     for _ in range(MAX_CORRECTIONS):
-        v += factor.solve(right)
         right, total = residual_equations(data, v)
         level = right[0] / sums[0]
         last, excess = excess, level * right[0] + square((right - level * sums)[1:]) / problem.l2
@@ -92,6 +98,7 @@ def _solve_by_penalty(data: Shifted, factor: Factor, sums: Array, right: Array) 
             return data.weights(v)
         if not excess < last / 10:
             break
+        v += factor.solve(right)
     return None
 
 

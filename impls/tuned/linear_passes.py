@@ -70,13 +70,14 @@ class Equations(NamedTuple):
     right: Array  # c
     total: float  # ‖t‖²
     rounding: float  # ε, the error of their entries where G is scaled to a unit diagonal
+    variances: Array | None  # the most, of the errors in each column of [A, t], if from int16
 
 
 def normal_equations(data: Shifted, dtype: type, stride: int = 1) -> Equations:
     """In float32, of every stride-th row and λ / stride; and from int16 where that is faster."""
     problem = data.problem
-    products, rounding = (
-        _single_gram(data, stride) if dtype is np.float32 else (_float64_gram(data), 0)
+    products, rounding, units = (
+        _single_gram(data, stride) if dtype is np.float32 else (_float64_gram(data), 0, None)
     )
     d = problem.X.shape[1]
     gram = np.zeros((1 + d, 1 + d), order="F")
@@ -86,7 +87,11 @@ def normal_equations(data: Shifted, dtype: type, stride: int = 1) -> Equations:
     if not gram.diagonal().all():
         _hold_constants(gram, data)
     right = np.append(products[d, -1] * problem.intercept, products[:d, -1])
-    return Equations(gram, right, products[-1, -1], math.hypot(ROUNDING[dtype], rounding))
+    rounding, variances = math.hypot(ROUNDING[dtype], rounding), None
+    if units is not None:
+        units = np.concatenate([units[d : d + 1] * problem.intercept, units[:d], units[-1:]])
+        variances = units**2 / 4
+    return Equations(gram, right, products[-1, -1], rounding, variances)
 
 
 def residual_equations(data: Shifted, v: Array, *, fit_y: bool = True) -> tuple[Array, float]:
@@ -107,8 +112,8 @@ def _hold_constants(gram: Array, data: Shifted) -> None:
         gram[1 + empty, 1 + empty] = 1
 
 
-def _single_gram(data: Shifted, stride: int) -> tuple[Array, float]:
-    """Like `_float64_gram`; and the error beyond that of float32."""
+def _single_gram(data: Shifted, stride: int) -> tuple[Array, float, Array | None]:
+    """Like `_float64_gram`; the error beyond that of float32; and any units of int16."""
     from ._kernels.least_squares import float_gram
     from ._kernels.rounded_gram import rounded_gram
     from ._kernels.vectors import MULTIPLIES_PAIRS
@@ -116,7 +121,7 @@ def _single_gram(data: Shifted, stride: int) -> tuple[Array, float]:
     X, source = data.problem.X, (data.problem.y, data.shift, data.level, stride)
     if MULTIPLIES_PAIRS and X.shape[1] >= ROUNDED_FEATURES and X.size >= stride * ROUNDED_ITEMS:
         return rounded_gram(X, *source)
-    return float_gram(X, *source, np.float32), 0.0
+    return float_gram(X, *source, np.float32), 0.0, None
 
 
 def _float64_gram(data: Shifted) -> Array:

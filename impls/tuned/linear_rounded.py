@@ -1,8 +1,7 @@
 """Passes over an int16 copy of X - shift, which cost a fraction of those over X.
 
 Its columns are scaled to lengths of about 1 in the sample. Its errors E are independent, with a
-variance of at most s = unit² / 4. They change the gradient by Eᵀ·r, the residuals r by E·w, and G
-by EᵀE. So on average they add an excess of at most
+variance of at most s = unit² / 4. So, as in _kernels/dithered_gram.py, they add on average at most
 
     s·‖r‖²·trace(G⁻¹)  +  s·n·‖w‖²  +  (s·m)²·‖w‖²·trace(G⁻¹)
 """

@@ -40,7 +40,7 @@ def solve_sampled(problem: LinearProblem, stride: int) -> Array | None:
     if 2 * costs.least(stride) > costs.gram and _has_heavy_tails(problem.X):
         return None  # a sample would miss the rows that count, and take twice as long
     data = shifted(problem, np.float32)
-    gram, right, total, rounding = normal_equations(data, np.float32, stride)
+    gram, right, total, rounding, _ = normal_equations(data, np.float32, stride)
     if (factor := trusted_factor(gram, rounding)) is None:
         return None
     v = factor.solve(right)

@@ -18,7 +18,7 @@ from .products import add_gram, address, gram_pace, padded, staggered, whole_vec
 from .vectors import LANES, prefetch
 
 f32 = np.float32
-_LONGEST = 32000  # of a block's column, in units: so each value fits int16 too
+_LONGEST = 32000  # of a column, in units, in each half of a block: values fit int16, sums int32
 _HEADROOM = 1.2  # in a new unit
 _PAIRS = 72  # of rows, in a block
 _AHEAD_ROWS = 2
@@ -29,17 +29,21 @@ Source = tuple[Array, Array, Array, float, int]  # X, y, shift, level, stride
 
 def rounded_gram(
     X: Array, y: Array, shift: Array, level: float, stride: int
-) -> tuple[Array, float]:
-    """Like `float_gram`; and the error of its entries, were it scaled to a unit diagonal."""
+) -> tuple[Array, float, Array]:
+    """Like `float_gram`; its entries' error, were its diagonal 1; and each column's last unit."""
     assert X.shape[1] >= LANES
     n = X.shape[1] + 2
     total, part = np.zeros((n, n)), padded(n, whole_vectors(n))
     block, scales = padded(_PAIRS, staggered(n), dtype=np.int32), np.full(n, 1 / _FINEST, f32)
-    source, squares = (X, y, shift, level, stride), padded(whole_vectors(n))
+    source, squares = (X, y, shift, level, stride), padded(2, whole_vectors(n))
     _add_gram(total, part, block, source, scales, np.empty(n), squares, dither_for(n))
     shortest = _shortest(total, scales)
     # Errors times values cancel in part; errors times themselves add up, on the diagonal.
-    return total, 1 / (math.sqrt(2) * shortest) + len(X) / stride / (4 * shortest**2)
+    return (
+        total,
+        1 / (math.sqrt(2) * shortest) + len(X) / stride / (4 * shortest**2),
+        1 / scales.astype(float),
+    )
 
 
 @kernel
@@ -92,14 +96,14 @@ def _round_block(
         for j in range(0, d * (stride > 1), 8):  # consecutive rows come during the products
             prefetch(X, i + _AHEAD_ROWS * stride, j)
             prefetch(X, k + _AHEAD_ROWS * stride, j)
-        pair_rows(out, squares, X[i], X[k] if kept else shift, shift, scales, u, v)
+        pair_rows(out, squares[at % 2], X[i], X[k] if kept else shift, shift, scales, u, v)
         a, b = f32(y[i] - level) * scales[-1], f32(y[k] - level if kept else 0) * scales[-1]
         out[d] = pair(scales[d] + u[d], scales[d] * f32(kept) + v[d])
         out[d + 1] = pair(a + u[d + 1], b + v[d + 1])
         of_y += a * a + b * b
     fits = of_y < _LONGEST**2 and len(rows) * scales[d] ** 2 < _LONGEST**2
-    for j in range(len(squares)):
-        fits &= squares[j] < _LONGEST**2
+    for j in range(squares.shape[1]):
+        fits &= (squares[0, j] < _LONGEST**2) & (squares[1, j] < _LONGEST**2)
     return bool(fits)
 
 
@@ -109,7 +113,8 @@ def _widen(scales: Array, part: Array, source: Source, rows: range, squares: Arr
     d = len(source[2])
     last = (d - 1) // LANES * LANES
     for j in range(d + 2):
-        total = np.float64(squares[j if j < last else j + last + LANES - d] if j < d else np.inf)
+        slot = j if j < last else j + last + LANES - d
+        total = np.float64(np.maximum(squares[0, slot], squares[1, slot]) if j < d else np.inf)
         if not total < np.inf:
             total = _squares(source, rows, j) * np.float64(scales[j]) ** 2
         ratio = _LONGEST / _HEADROOM / np.sqrt(total)
