@@ -233,7 +233,7 @@ def test_a_penalty_vouches_where_the_factor_cannot(monkeypatch):
     monkeypatch.setattr(
         linear_gram, "_solve_by_penalty", lambda *a: answers.append(solve(*a)) or answers[-1]
     )
-    for problem in map(tabular_problem, range(60)):
+    for problem in map(tabular_problem, range(30, 90)):
         assert gap(problem, tuned_linear(problem)) <= 1e-6
     assert sum(answer is not None for answer in answers) >= 5
 
@@ -256,7 +256,8 @@ def test_the_bound_on_random_rounding_holds_and_spares_a_pass(monkeypatch):
     )
     for problem in map(redundant_problem, range(40)):
         bounds.clear()
-        assert (left := gap(problem, weights := tuned_linear(problem))) <= 1e-6
+        weights = tuned_linear(problem)
+        assert (left := gap(problem, weights)) <= 1e-6
         if len(bounds) == 1 and (most := bounds[0] / 5000 / problem.objective(weights)) < 1e-6:
             assert left <= most
             spared += 1
