@@ -11,7 +11,7 @@ from .first_layer import room_for_layer, score_rows
 from .halves import halve
 from .last_layer import TOGETHER, clear_leaders
 from .products import padded
-from .vectors import STREAMS
+from .vectors import STREAMS, use_widest_vectors
 
 f32 = np.float32
 _SATURATED = 6.25  # beyond it, the fraction strays more than tanh grows
@@ -41,6 +41,7 @@ def _label(
     growing: f32,
     fixed: f32,
 ) -> None:
+    use_widest_vectors()
     margins, leaders, hidden = per_row[0], per_row[1].view(np.int32), per_row[2:]
     hidden[0].fill(1)  # for the second layer's biases
     length, height = -(-len(X) // STREAMS), TOGETHER // STREAMS

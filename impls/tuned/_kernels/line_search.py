@@ -7,6 +7,7 @@ from fitbench import Array
 from . import kernel, step
 from .logistic_loss import Point, along, least_loss, loss_along
 from .loops import add_multiple, dot
+from .vectors import use_widest_vectors
 
 _FLAT = 0.06  # a search ends where the slope has fallen to this share
 _FAR = 5  # a move of the margins, over which the loss is nothing like a quadratic
@@ -74,6 +75,7 @@ def _search(
 
     Late in a fit, its first trial is accepted.
     """
+    use_widest_vectors()
     first_bend = moves = change.dtype.type(0)
     for i in range(len(change)):
         first_bend += curvature[i] * change[i] * change[i]

@@ -11,6 +11,7 @@ import numpy as np
 from fitbench import Array
 
 from . import kernel, step
+from .vectors import use_widest_vectors
 
 f32 = np.float32
 # Beyond this margin a row's loss is nothing. With any less curvature, products would go denormal
@@ -76,6 +77,7 @@ def along(
 
     It writes each row's residual, which is signs ∘ miss, and its curvature.
     """
+    use_widest_vectors()
     length = scores.dtype.type(length)
     slope = bend = scores.dtype.type(0)
     mass = f32(0)
@@ -95,6 +97,7 @@ def along(
 @step
 def loss_along(signs: Array, scores: Array, change: Array, length: float) -> float:
     """Σ log(1 + exp(-margins)) at scores + length·change."""
+    use_widest_vectors()
     length, total = scores.dtype.type(length), 0.0
     for i in range(len(scores)):
         margin = _margin(signs[i], f32(scores[i] + length * change[i]))

@@ -9,8 +9,9 @@ import numpy as np
 from fitbench import Array
 
 from . import kernel, step
+from .vectors import prefetch
 
-_SURVEYED_ROWS = 16
+_SURVEYED_ROWS, _AHEAD_ROWS = 16, 6
 _ROUGH, _ROUNDING = 1e-3, 3e-6  # the errors of a value and of a set's shares, by the moments
 _KEYS = np.random.default_rng(0).integers(2**44, 2**45, 1024)
 
@@ -113,6 +114,9 @@ def _confirm(
     length, last = (len(X) + 3) // 4, len(X) - 1
     for i in range(length):  # a row from each of four streams
         at = i, min(i + length, last), min(i + 2 * length, last), min(i + 3 * length, last)
+        for row in at:  # a few columns of long rows are too far apart for the processor to foresee
+            prefetch(X, row + _AHEAD_ROWS, start)
+            prefetch(X, row + _AHEAD_ROWS, stop - 1)
         u, v, w, x = X[at[0], part], X[at[1], part], X[at[2], part], X[at[3], part]
         a = b = c = d = new = 0
         for j in range(len(keys)):
@@ -123,9 +127,10 @@ def _confirm(
             new |= key if strange | _is_third(r, level, other) | _is_third(s, level, other) else 0
         if not a == b == c == d == total:
             return False
-        for row in (u, v, w, x):
-            if new and not _learn(others, row, shift, keys):
-                return False
+        if new:
+            for row in at:
+                if not _learn(others, X[row, part], shift, keys):
+                    return False
     return True
 
 

@@ -260,3 +260,11 @@ def written_by(write: Any, *kinds: Any) -> Any:
 def prefetch(typing: Any, X: Any, row: Any, column: Any) -> Any:
     """Start X[row, column] on its way to the cache. It may lie past the end."""
     return written_by(lambda code, X, *at: X.prefetch(*at), X, types.intp, types.intp)
+
+
+@intrinsic
+def use_widest_vectors(typing: Any) -> Any:
+    """In the caller's loops. On Intel's processors LLVM takes half of AVX-512's width otherwise."""
+    # llvmlite's own `add` only knows the attributes that have no value.
+    wish = f'"prefer-vector-width"="{32 * LANES}"'
+    return written_by(lambda code: set.add(code.builder.function.attributes, wish))

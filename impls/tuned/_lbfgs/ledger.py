@@ -14,6 +14,7 @@ from .._kernels import kernel, step
 from .._kernels.casts import TINY, TOP
 from .._kernels.loops import of_rank, rank
 from .._kernels.products import DEPTH, add_times, padded, whole_vectors
+from .._kernels.vectors import use_widest_vectors
 from .design import unfold_offset
 
 f32 = np.float32
@@ -60,6 +61,7 @@ def pull_back(
     sums: Array,
     grains: Array,
 ) -> None:
+    use_widest_vectors()
     for k in classes:
         doubt[k] = 0
     for start in range(0, len(X), _BLOCK):
@@ -80,6 +82,7 @@ def pull_back(
 @step
 def _pay(out: Array, paid: Array, values: Array, units: Array) -> float:
     """Round what is owed to `out` times the grain, which is returned."""
+    use_widest_vectors()
     total, most = f32(0), rank(0.0)
     for i in range(len(paid)):
         owed = values[i] * units[i] - paid[i]
