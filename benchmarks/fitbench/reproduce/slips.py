@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import fmin_cg, fmin_ncg
+from scipy.optimize import fmin_ncg, minimize
 
 from ..problems.base import Array
 from ..problems.logistic import LogisticProblem
@@ -58,11 +58,15 @@ def newton_cg(problem: LogisticProblem, *, slip_a: bool, slip_b: bool) -> Array:
 def conjugate_gradients(
     problem: LogisticProblem, *, slip_b: bool, steps: int | None = None
 ) -> Array:
-    """fmin_cg on each class."""
+    """fmin_cg's method on each class."""
 
     def solve(part: LogisticProblem) -> Array:
-        cost = _cost(part, slip_b)
-        return np.asarray(fmin_cg(cost, part.start(), part.gradient, maxiter=steps, disp=0))
+        # The right cost comes with its gradient, which spares a third of the products.
+        cost, jac = (
+            (_cost(part, True), part.gradient) if slip_b else (part.objective_and_gradient, True)
+        )
+        options = {"maxiter": steps}
+        return np.asarray(minimize(cost, part.start(), method="CG", jac=jac, options=options).x)
 
     return _quietly(problem, solve)
 
