@@ -14,7 +14,8 @@ sys.path.remove(str(Path(__file__).resolve().parent))
 
 import numpy as np
 from sklearn import datasets
-from sklearn.preprocessing import PolynomialFeatures, normalize, scale
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import PolynomialFeatures, SplineTransformer, normalize, scale
 
 import fitbench
 from fitbench import Array
@@ -90,6 +91,23 @@ def uneven() -> Iterator[Case]:
 
 def untuned() -> Iterator[Case]:
     random = np.random.default_rng(0)
+    walks = random.normal(size=(8000, 150)).cumsum(axis=1)
+    X = scale(walks + random.normal(0, 0.5, walks.shape))
+    yield "Noisy random walks, standardised", X, drawn(random, X, 2), [1]
+    X, y = datasets.make_blobs(20_000, 25, centers=24, cluster_std=6, random_state=0)
+    yield "make_blobs, four blobs to each of 6 classes", X, y % 6, [1]
+    X, y = datasets.make_circles(12_000, noise=0.15, factor=0.6, random_state=0)
+    X = SplineTransformer(n_knots=20).fit_transform(X)
+    yield "Splines of make_circles", X, y, [1]
+    X = random.lognormal(4, 1, (40_000, 45)).round(2) * (random.random((40_000, 45)) < 0.6)
+    yield "Sums of money, 40% of them zero", X, drawn(random, np.log1p(X), 2), [1]
+    X, y = datasets.make_multilabel_classification(6000, 250, n_classes=8, random_state=0)
+    X = TfidfTransformer().fit_transform(X).toarray()
+    yield "TF-IDF of make_multilabel_classification", X, y[:, 0], [1]
+
+
+def varied() -> Iterator[Case]:
+    random = np.random.default_rng(0)
     traits = random.normal(size=(12_000, 3)) @ random.normal(size=(3, 70)) / 2
     X = (3 + traits + random.normal(size=traits.shape)).round().clip(1, 5)
     yield "Answers from 1 to 5, with three traits behind them", X, drawn(random, X, 2), [1]
@@ -105,9 +123,6 @@ def untuned() -> Iterator[Case]:
     axes = np.linalg.qr(random.normal(size=(384, 384)))[0] / np.arange(1, 385)[:, None] ** 0.3
     X = normalize(random.normal(0.3, 1, (15_000, 384)) @ axes)
     yield "Embeddings of unit length", X, drawn(random, X, 2), [1]
-
-
-def varied() -> Iterator[Case]:
     random = np.random.default_rng(0)
     X, y = datasets.make_hastie_10_2(n_samples=12_000, random_state=0)
     yield "make_hastie_10_2 and its squares", np.hstack([X, X**2]), y, [1]

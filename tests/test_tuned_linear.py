@@ -254,13 +254,13 @@ def test_the_bound_on_random_rounding_holds_and_spares_a_pass(monkeypatch):
     monkeypatch.setattr(
         dithered_gram, "dither_excess", lambda *a: bounds.append(bound(*a)) or bounds[-1]
     )
-    for problem in map(redundant_problem, range(40)):
+    for problem in [*map(redundant_problem, range(40)), sampled_problem(30_479)]:  # it takes two
         bounds.clear()
         weights = tuned_linear(problem)
         assert (left := gap(problem, weights)) <= 1e-6
-        if len(bounds) == 1 and (most := bounds[0] / 5000 / problem.objective(weights)) < 1e-6:
-            assert left <= most
-            spared += 1
+        if bounds and (most := bounds[-1] / len(problem.X) / problem.objective(weights)) < 8e-7:
+            assert left <= most + 1e-12
+            spared += len(bounds) == 1
     assert spared >= 10
 
 

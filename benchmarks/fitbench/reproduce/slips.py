@@ -61,10 +61,8 @@ def conjugate_gradients(
     """fmin_cg's method on each class."""
 
     def solve(part: LogisticProblem) -> Array:
-        # The right cost comes with its gradient, which spares a third of the products.
-        cost, jac = (
-            (_cost(part, True), part.gradient) if slip_b else (part.objective_and_gradient, True)
-        )
+        right = part.objective_and_gradient, True  # together, they take fewer products
+        cost, jac = (_cost(part, slip_b), part.gradient) if slip_b else right
         options = {"maxiter": steps}
         return np.asarray(minimize(cost, part.start(), method="CG", jac=jac, options=options).x)
 

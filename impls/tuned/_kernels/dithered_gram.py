@@ -27,8 +27,10 @@ _FLOAT32 = 1e-7  # the error that float32 adds to an entry of G, were its diagon
 def dither_excess(
     factor: Factor, variances: Array, rows: int, change: Array, gain: float, rounded: float
 ) -> float:
-    """After a `change` to v that gained so much. Infinite where a pass would tell more cheaply, and
-    after the first change if EᵀE may have bent G.
+    """A bound on the excess after a `change` to v that gained so much.
+
+    It is infinite where a pass would tell more cheaply, or where the first change shows that EᵀE
+    may have bent G.
 
     variances: s, of each column of A and then of t.
     rounded: ‖t‖² if the right side was rounded too, else 0.
@@ -63,7 +65,9 @@ def _excess(
     for j in range(n):
         spreads[j] = math.sqrt(variances[j] / lengths[j] ** 2 + _FLOAT32**2 * size / misfit)
     reach = _reach(room[:n], room[n : 2 * n], upper, spreads)
-    if rounded and not rows * reach <= 1:
+    if not rounded:
+        reach *= n  # a correction comes from these very errors, and can be in line with them
+    elif not rows * reach <= 1:
         return math.inf
     return reach * misfit + 2 * (n * moved + inverse_norm * bend)  # these vary far less
 
