@@ -123,7 +123,7 @@ def varied() -> Iterator[Case]:
     axes = np.linalg.qr(random.normal(size=(384, 384)))[0] / np.arange(1, 385)[:, None] ** 0.3
     X = normalize(random.normal(0.3, 1, (15_000, 384)) @ axes)
     yield "Embeddings of unit length", X, drawn(random, X, 2), [1]
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(0)  # afresh, as the figures in docs/speed.md are for this draw
     X, y = datasets.make_hastie_10_2(n_samples=12_000, random_state=0)
     yield "make_hastie_10_2 and its squares", np.hstack([X, X**2]), y, [1]
     X = random.dirichlet(np.full(120, 0.3), size=9000) * 100

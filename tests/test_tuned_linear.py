@@ -233,7 +233,7 @@ def test_a_penalty_vouches_where_the_factor_cannot(monkeypatch):
     monkeypatch.setattr(
         linear_gram, "_solve_by_penalty", lambda *a: answers.append(solve(*a)) or answers[-1]
     )
-    for problem in map(tabular_problem, range(30, 90)):
+    for problem in map(tabular_problem, range(90)):
         assert gap(problem, tuned_linear(problem)) <= 1e-6
     assert sum(answer is not None for answer in answers) >= 5
 

@@ -13,29 +13,24 @@ _NOBODY = INTEGERS([-1] * LANES)
 
 @intrinsic
 def clear_leaders(typing: Any, leaders: Any, margins: Any, coef: Any, hidden: Any) -> Any:
-    """argmax of coef·hidden over axis 0, or -1 where the runner-up is within the margin.
-
-    Columns are taken TOGETHER, past the end of `leaders` if need be.
-    """
+    """For TOGETHER columns: argmax of coef·hidden, or -1 if the runner-up is within the margin."""
     return written_by(_clear_leaders, leaders, margins, coef, hidden)
 
 
 def _clear_leaders(
     code: Code, leaders: Matrix, margins: Matrix, coef: Matrix, hidden: Matrix
 ) -> None:
-    builder = code.builder
-    with code.loop(leaders.shape[0], TOGETHER) as start:
-        columns = [code.index(start, at) for at in range(0, TOGETHER, LANES)]
-        races = [_Race(code) for _ in columns]
-        with code.loop(coef.shape[0]) as k:
-            scores = [code.zero(hidden) for _ in columns]
-            with code.loop(coef.shape[1]) as j:
-                for score, column in zip(scores, columns, strict=True):
-                    code.add_to(score, code.spread(coef.item(k, j)), hidden.vector(j, column))
-            for race, score in zip(races, scores, strict=True):
-                race.enter(code.spread(builder.trunc(k, INTEGERS.element)), builder.load(score))
-        for race, column in zip(races, columns, strict=True):
-            leaders.put(race.winner(margins.vector(column)), column)
+    builder, columns = code.builder, range(0, TOGETHER, LANES)
+    races = [_Race(code) for _ in columns]
+    with code.loop(coef.shape[0]) as k:
+        scores = [code.zero(hidden) for _ in columns]
+        with code.loop(coef.shape[1]) as j:
+            for score, column in zip(scores, columns, strict=True):
+                code.add_to(score, code.spread(coef.item(k, j)), hidden.vector(j, column))
+        for race, score in zip(races, scores, strict=True):
+            race.enter(code.spread(builder.trunc(k, INTEGERS.element)), builder.load(score))
+    for race, column in zip(races, columns, strict=True):
+        leaders.put(race.winner(margins.vector(column)), column)
 
 
 class _Race:

@@ -54,7 +54,7 @@ def _label(
             unit = hidden[j]
             for i in range(TOGETHER):
                 unit[i] = tanh(unit[i])
-        clear_leaders(leaders[:count], margins, second, hidden)
+        clear_leaders(leaders, margins, second, hidden)
         for stream in range(STREAMS):
             out = labels[stream * len(X) // STREAMS + start :]
             for i in range(count // STREAMS):
