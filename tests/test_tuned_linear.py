@@ -5,18 +5,19 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from fitbench import LinearProblem
+from fitbench import LinearProblem, read
 from fitbench.impls.tuned import linear, linear_dual, linear_gram
 from fitbench.impls.tuned._kernels import dithered_gram
 from fitbench.impls.tuned._kernels.vectors import MULTIPLIES_PAIRS
+from fitbench.impls.tuned._linear_rounded import RoundedPasses
 from fitbench.impls.tuned.linear import tuned_linear
 from fitbench.impls.tuned.linear_costs import Costs, best_stride
 from fitbench.impls.tuned.linear_dual import solve_dual
 from fitbench.impls.tuned.linear_dual_descent import steps_worth_trying
 from fitbench.impls.tuned.linear_gram import solve_normal, suits_float32
-from fitbench.impls.tuned.linear_rounded import RoundedPasses
 from fitbench.impls.tuned.linear_sampled import solve_sampled
 from fitbench.problems.reference import reference
+from running import LINE, fitbench
 from test_tuned_categories import table
 
 SHAPES = [
@@ -301,3 +302,9 @@ def test_the_course_example(course_file):
     table = np.loadtxt(course_file("ex1data1.txt"), delimiter=",")
     weights = tuned_linear(make(table[:, :1], table[:, 1]))
     assert weights == pytest.approx([-3.895781, 1.193034], abs=1e-6)
+
+
+def test_loading_tuned_and_a_small_fit_do_not_import_numba(tmp_path):
+    fitbench("run", *LINE, "--backend=tuned", "--out=o", cwd=tmp_path)
+    [case] = read(tmp_path / "o").comparisons[0].cases
+    assert case.status == "ok" and "numba" not in case.libraries

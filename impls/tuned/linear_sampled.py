@@ -34,7 +34,7 @@ class Arrival(NamedTuple):
 
 def solve_sampled(problem: LinearProblem, stride: int) -> Array | None:
     """The flat weights, or None as soon as the sample proves a poor guide."""
-    from .linear_rounded import RoundedPasses
+    from ._linear_rounded import RoundedPasses
 
     costs = Costs.of(*problem.X.shape)
     if 2 * costs.least(stride) > costs.gram and _has_heavy_tails(problem.X):
