@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sklearn.preprocessing import scale
 
+from arrays import frozen
 from fitbench.impls.tuned import logistic_null
 from fitbench.impls.tuned._kernels.one_hot import one_hot_sets
 from fitbench.impls.tuned._kernels.telltales import find_telltales
@@ -78,9 +79,9 @@ def with_telltales(rows, classes=2):
 @pytest.mark.parametrize(("intercept", "expected"), [(True, [1, -1]), (False, [1, 0])])
 def test_a_feature_is_a_telltale_only_if_all_of_its_rows_agree(intercept, expected):
     X, y = with_telltales(3000)
-    sides = find_telltales(X, np.float32(2 * y[None] - 1), intercept)[1]
+    sides = find_telltales(frozen(X), np.float32(2 * y[None] - 1), intercept)[1]
     assert sides[0].tolist() == expected + 58 * [0]
-    assert find_telltales(X[:, 2:].copy(), np.float32(2 * y[None] - 1), intercept) is None
+    assert find_telltales(frozen(X[:, 2:]), np.float32(2 * y[None] - 1), intercept) is None
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -119,8 +120,8 @@ def table(seed, rows, counts=(2, 30, 5, 12)):
 
 
 def sets_in(X):
-    columns = fastest_copy(X, 1, Goal(0, True, 1e-6)).columns
-    return one_hot_sets(X, columns.shift, columns.offset, columns.variance)
+    columns = fastest_copy(frozen(X), 1, Goal(0, True, 1e-6)).columns
+    return one_hot_sets(frozen(X), columns.shift, columns.offset, columns.variance)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pytest
 from scipy.linalg import null_space, subspace_angles
 from sklearn.datasets import make_classification
 
+from arrays import frozen
 from fitbench.impls.tuned._lbfgs import methods
 from fitbench.impls.tuned.logistic import tuned_logistic
 from fitbench.impls.tuned.logistic_null import null_directions
@@ -43,7 +44,9 @@ DEPENDENCES = [constant, repeated, one_hot]
 def test_null_directions_are_those_of_the_svd(shape, dependence, intercept):
     dependence(X := np.random.default_rng(0).standard_normal(shape))
     expected = null_space(X - intercept * X.mean(axis=0), rcond=1e-10)
-    found = null_directions(X, np.ones(len(X), np.float32), intercept, np.arange(shape[1]))[:, 1:]
+    found = null_directions(frozen(X), np.ones(len(X), np.float32), intercept, np.arange(shape[1]))[
+        :, 1:
+    ]
     assert found.shape == expected.T.shape
     if len(found):
         assert subspace_angles(found.T, expected).max() < 1e-9
@@ -54,7 +57,7 @@ def test_null_directions_are_those_of_the_svd(shape, dependence, intercept):
 def test_one_row_that_differs_makes_a_direction_count(row, size):
     repeated(X := np.random.default_rng(1).standard_normal((5000, 20)))
     X[row, 3] += size
-    assert not len(null_directions(X, np.ones(len(X), np.float32), True, np.arange(20)))
+    assert not len(null_directions(frozen(X), np.ones(len(X), np.float32), True, np.arange(20)))
 
 
 @pytest.mark.parametrize("l2", [0, 1e-4])

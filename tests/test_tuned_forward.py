@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from arrays import frozen
 from fitbench import ForwardProblem
 from fitbench.impls.tuned._kernels.halves import TANH_ERROR
 from fitbench.impls.tuned._kernels.layers import clear_labels, tanh
@@ -19,8 +20,7 @@ def arrays(rows, features=100, hidden=25, classes=10):
 
 
 def checked_labels(X, theta1, theta2):
-    for array in X, theta1, theta2:
-        array.flags.writeable = False
+    X, theta1, theta2 = map(frozen, (X, theta1, theta2))
     y = np.zeros(len(X))
     problem = ForwardProblem(X=X, y=y, n_classes=len(theta2), theta1=theta1, theta2=theta2)
     labels = tuned_forward(problem)
@@ -72,4 +72,4 @@ def test_tanh_errs_no_more_than_the_bound_allows():
 
 
 def test_float32_settles_nearly_all_ordinary_rows():
-    assert np.count_nonzero(clear_labels(*arrays(3000)) < 0) < 150
+    assert np.count_nonzero(clear_labels(*map(frozen, arrays(3000))) < 0) < 150

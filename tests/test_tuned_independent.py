@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from arrays import frozen
 from fitbench.impls.tuned._kernels.vectors import MULTIPLIES_PAIRS
 from fitbench.impls.tuned._lbfgs import proof
 from fitbench.impls.tuned._lbfgs.copies import fastest_copy
@@ -136,7 +137,7 @@ def test_steps_in_compiled_code_are_those_that_a_checkpoint_sees(monkeypatch, l2
 def test_independent_features_are_told_from_correlated_ones(features):
     def look_independent(X):
         X = X * np.geomspace(1, 100, features) + 7
-        return fastest_copy(X, 1, Goal(1, True, 1e-6)).columns.look_independent
+        return fastest_copy(frozen(X), 1, Goal(1, True, 1e-6)).columns.look_independent
 
     X = np.random.default_rng(3).standard_normal((500, features))
     assert look_independent(X)

@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
+from arrays import frozen
 from fitbench.impls.tuned._kernels.layers import clear_labels
 from fitbench.impls.tuned._kernels.least_squares import float_gram
 from fitbench.impls.tuned._kernels.products import padded, times, times_transpose, whole_vectors
@@ -51,7 +52,8 @@ def test_both_layers_of_a_network():
         X[m], second = np.nan, random.normal(size=(classes, 1 + units))  # this row must stay unread
         hidden = expit(X[:m] @ first[:, 1:].T + first[:, 0])
         scores = hidden @ second[:, 1:].T + second[:, 0]
-        lead, labels = np.diff(np.sort(scores))[:, -1], clear_labels(X[:m], first, second)
+        labels = clear_labels(frozen(X)[:m], frozen(first), frozen(second))
+        lead = np.diff(np.sort(scores))[:, -1]
         assert np.all((labels == scores.argmax(axis=1)) | (labels == -1) & (lead < 0.01))
 
 
@@ -62,7 +64,7 @@ def rounded_designs():
         k, m, d = 1 + seed % 14 * (seed % 2), random.integers(4, 600), random.integers(16, 700)
         X, extreme = random.normal(size=(m, d)), seed % 3 == 0
         X = np.ones_like(X) if extreme else X
-        design = fastest_copy(X, k, Goal(1, not extreme, tol=1))
+        design = fastest_copy(frozen(X), k, Goal(1, not extreme, tol=1))
         assert_allclose(design.columns.centre, X.mean(axis=0) * (not extreme), atol=1e-5)
         variance = np.mean((X - design.columns.centre) ** 2, axis=0)
         assert_allclose(design.columns.variance, variance, atol=1e-4)
@@ -129,7 +131,7 @@ def test_gram_matrix():
         X, y, shift = random.normal(size=(m, d)), random.normal(size=m), random.normal(size=d)
         B = np.column_stack([X - shift, np.ones(m), y - 2])[::stride]
         for dtype, error in (np.float32, 1e-5), (np.float64, 1e-13):
-            gram = float_gram(X, y, shift, 2.0, stride, dtype)
+            gram = float_gram(frozen(X), frozen(y), shift, 2.0, stride, dtype)
             assert_allclose(np.triu(gram), np.triu(B.T @ B), rtol=0, atol=error * m)
 
 
@@ -143,7 +145,7 @@ def test_int16_gram_matrix_of_least_squares_errs_as_little_as_it_says():
         X, shift = X * 10 ** random.uniform(-25, 25, d), np.zeros(d)
         shift[-1] = X[0, -1]
         B = np.column_stack([X - shift, np.ones(m), y - 2])[::stride]
-        gram, rounding, _ = rounded_gram(X, y, shift, 2.0, stride)
+        gram, rounding, _ = rounded_gram(frozen(X), frozen(y), shift, 2.0, stride)
         lengths = np.linalg.norm(B, axis=0)
         assert rounding < 4e-5
         errors = np.triu(np.abs(gram - B.T @ B))
@@ -155,7 +157,7 @@ def test_int16_gram_matrix_of_least_squares_errs_as_little_as_it_says():
 def test_int16_gram_matrix_holds_sums_that_nearly_fill_int32(size):
     X = np.ones((1000, LANES))
     X[144:] *= size  # the first block sets the units, which the others then use to the full
-    gram = rounded_gram(X, X[:, 0].copy(), np.zeros(LANES), 0.0, 1)[0]
+    gram = rounded_gram(frozen(X), frozen(X[:, 0]), np.zeros(LANES), 0.0, 1)[0]
     assert_allclose(gram[0, :LANES], X[:, 0] @ X, rtol=1e-4)
 
 

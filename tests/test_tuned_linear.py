@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from arrays import frozen
 from fitbench import LinearProblem, read
 from fitbench.impls.tuned import linear, linear_dual, linear_gram
 from fitbench.impls.tuned._kernels import dithered_gram
@@ -38,9 +39,7 @@ SHAPES = [
 
 
 def make(X, y, **settings):
-    X = np.array(X, dtype=np.float64, order="C")
-    X.flags.writeable = False
-    return LinearProblem(X=X, y=y, **settings)
+    return LinearProblem(X=frozen(X), y=frozen(y), **settings)
 
 
 def gap(problem, weights):

@@ -10,6 +10,7 @@ import pytest
 from scipy.io import loadmat
 
 import fitbench
+from arrays import frozen
 from fitbench import LogisticProblem
 from fitbench.impls.tuned._lbfgs.copies import fastest_copy
 from fitbench.impls.tuned._lbfgs.floats import SparseDesign
@@ -25,9 +26,8 @@ SHAPES = [(6, 2), (80, 5), (600, 30), (900, 110), (6000, 70), (30000, 24), (60, 
 
 
 def problem_of(X, y, l2=1.0, classes=None, **settings):
-    X = np.array(X, dtype=float, order="C")
-    X.flags.writeable = False
-    return LogisticProblem(X=X, y=y, n_classes=classes or int(np.max(y)) + 1, l2=l2, **settings)
+    classes = classes or int(np.max(y)) + 1
+    return LogisticProblem(X=frozen(X), y=y, n_classes=classes, l2=l2, **settings)
 
 
 def labelled(random, rows, features, classes=2, signal=1.0):
@@ -250,7 +250,7 @@ def test_extra_memory_is_about_one_float32_copy():
 def test_float32_products_match_the_centred_matrix(outputs, features, density, offset):
     random = np.random.default_rng(5)
     X = random.random((3001, features)) * (random.random((3001, features)) < density) + offset
-    design = fastest_copy(X, outputs, Goal(1, True, 1e-6), may_round=False)
+    design = fastest_copy(frozen(X), outputs, Goal(1, True, 1e-6), may_round=False)
     A = np.column_stack([np.ones(len(X)), X - X.mean(axis=0)])
     weights = random.standard_normal((outputs, 1 + features))
     per_row = random.standard_normal((outputs, len(X)), dtype=np.float32)
@@ -264,7 +264,7 @@ def test_float32_products_match_the_centred_matrix(outputs, features, density, o
 def test_each_design_finds_the_values_over_a_limit(features, density, may_round, least):
     random = np.random.default_rng(10)
     X = random.integers(-200, 201, (2001, features)) * (random.random((2001, features)) < density)
-    design = fastest_copy(X := X.astype(float), 1, Goal(1, False, 1e-3), may_round)
+    design = fastest_copy(X := frozen(X), 1, Goal(1, False, 1e-3), may_round)
     limits = random.integers(least * 200, 200, features) + 0.5
     rows, columns, values = design.values_over(limits)
     assert sorted(rows * features + columns) == np.flatnonzero(abs(X) > limits).tolist()
@@ -275,7 +275,7 @@ def test_each_design_finds_the_values_over_a_limit(features, density, may_round,
 def test_a_sparse_gram_matrix_is_that_of_the_dense_rows(intercept):
     random = np.random.default_rng(11)
     X = random.random((2000, 300)) * (random.random((2000, 300)) < 0.02)
-    design, features = fastest_copy(X, 1, Goal(1, intercept, 1e-6)), np.arange(3, 300, 2)
+    design, features = fastest_copy(frozen(X), 1, Goal(1, intercept, 1e-6)), np.arange(3, 300, 2)
     assert isinstance(design, SparseDesign)
     sample = Sample(design, np.arange(0, 2000, 2), random.random(1000, np.float32), features)
     ridge, out = random.random(150), np.empty((150, 160), np.float32)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_classification
 
+from arrays import frozen
 from fitbench.impls.tuned._kernels.vectors import MULTIPLIES_PAIRS
 from fitbench.impls.tuned._lbfgs import methods, proof
 from fitbench.impls.tuned._lbfgs.anchor import drop_anchor
@@ -143,13 +144,13 @@ def test_one_copy_makes_room_for_the_next(monkeypatch):
 def test_a_value_beyond_float32_in_a_row_that_the_survey_skips():
     X, y = labelled(np.random.default_rng(2), 900, 110)
     X[1, 0] = 1e40
-    assert not isinstance(fastest_copy(X, 1, Goal(1, True, 1e-6)), RoundedDesign)
+    assert not isinstance(fastest_copy(frozen(X), 1, Goal(1, True, 1e-6)), RoundedDesign)
     assert np.isfinite(tuned_logistic(problem_of(X, y))).all()
 
 
 def test_errors_of_repeated_rows_cancel():
     X = np.tile(np.random.default_rng(3).standard_normal(40), (40000, 1))
-    design = fastest_copy(X, 1, Goal(1, False, 1e-6))
+    design = fastest_copy(frozen(X), 1, Goal(1, False, 1e-6))
     errors = design.matrix[:, :40] - X / design.units[:, None]
     assert np.abs(errors).max() < 1
     assert np.abs(errors.mean(axis=0)).max() < 0.005
@@ -160,7 +161,7 @@ def test_every_row_is_copied_and_counted_once(features):
     random = np.random.default_rng(4)
     for rows in (*range(4, 40), 255, 1030):
         X = random.standard_normal((rows, features)) * random.uniform(0.5, 2, (rows, 1)) + 3
-        design = fastest_copy(X, 1, Goal(1, True, 1e-3))
+        design = fastest_copy(frozen(X), 1, Goal(1, True, 1e-3))
         exact = (X - design.columns.shift) / design.units[:, None]
         assert np.abs(design.matrix[:, :features] - exact).max() < 1.01
         np.testing.assert_allclose(design.columns.centre, X.mean(axis=0), atol=1e-5)

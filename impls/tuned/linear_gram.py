@@ -56,7 +56,7 @@ def suits_float32(problem: LinearProblem) -> bool:
 
 def solve_normal(problem: LinearProblem, dtype: type) -> Array | None:
     """The flat weights, or None if this precision cannot reach the target."""
-    data = shifted(problem, dtype)
+    data = shifted(problem)
     gram, right, total, rounding, variances = normal_equations(data, dtype)
     is_bold = problem.l2 and dtype is np.float32
     factor = trusted_factor(gram, rounding, _BOLD if is_bold else MAX_MAGNIFIED)

@@ -26,7 +26,7 @@ SHIFT_ROWS = 128
 ROUNDED_FEATURES, ROUNDED_ITEMS = 48, 200_000  # with fewer, int16 costs more than it saves
 # Equal terms round the same way, so a long sum errs by far more than one rounding.
 ROUNDING: dict[type, float] = {np.float32: 2e-6, np.float64: 1e-13}
-HARMLESS_OFFSET: dict[type, float] = {np.float32: 0.5, np.float64: 30.0}  # in standard deviations
+HARMLESS_OFFSET = 30  # in standard deviations, for float64
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,12 @@ def is_long(X: Array) -> bool:
     return len(X) * (X.shape[1] + 3) >= 200_000
 
 
-def shifted(problem: LinearProblem, dtype: type) -> Shifted:
+def _is_short(X: Array) -> bool:
+    """Whether its Gram matrix is made without Numba."""
+    return X.shape[1] < NARROW and not is_long(X)
+
+
+def shifted(problem: LinearProblem) -> Shifted:
     """Any shift is exact, as the intercept takes up the rest; so a sample's mean will do."""
     X = problem.X
     if not problem.intercept:
@@ -58,10 +63,11 @@ def shifted(problem: LinearProblem, dtype: type) -> Shifted:
     stride = len(X) // SHIFT_ROWS + 1
     sample = X[::stride] - X[0]  # measured from one row, a constant column is exactly zero
     mean = sample.sum(axis=0) / len(sample)
-    variance = np.einsum("ij,ij->j", sample, sample) / len(sample) - mean**2
     shift = X[0] + mean
-    if (shift**2 <= HARMLESS_OFFSET[dtype] ** 2 * variance).all():
-        shift[:] = 0  # which spares float64 the subtraction
+    if _is_short(X):
+        variance = np.einsum("ij,ij->j", sample, sample) / len(sample) - mean**2
+        if (shift**2 <= HARMLESS_OFFSET**2 * variance).all():
+            shift[:] = 0  # which spares NumPy the subtraction
     return Shifted(problem, shift, problem.y[::stride].sum() / len(sample))
 
 
@@ -86,11 +92,10 @@ def normal_equations(data: Shifted, dtype: type, stride: int = 1) -> Equations:
     gram.flat[d + 2 :: d + 2] += problem.l2 / stride
     if not gram.diagonal().all():
         _hold_constants(gram, data)
-    right = np.append(products[d, -1] * problem.intercept, products[:d, -1])
+    right = _intercept_first(products[:-1, -1], d, problem)
     rounding, variances = math.hypot(ROUNDING[dtype], rounding), None
     if units is not None:
-        units = np.concatenate([units[d : d + 1] * problem.intercept, units[:d], units[-1:]])
-        variances = units**2 / 4
+        variances = _intercept_first(units * units / 4, d, problem)
     return Equations(gram, right, products[-1, -1], rounding, variances)
 
 
@@ -99,10 +104,18 @@ def residual_equations(data: Shifted, v: Array, *, fit_y: bool = True) -> tuple[
     from ._kernels.exact_pass import pull_residuals
 
     problem, coef = data.problem, v[1:]
-    bias, right = v[0] + data.level * fit_y, -problem.l2 * coef
+    bias, right = v[0] + data.level * fit_y, -problem.l2 * v
     rows = problem.X, data.shift, problem.y
-    total, squares = pull_residuals(right, *rows, (float(fit_y), 1.0), coef, bias, None)
-    return np.append(total * problem.intercept, right), squares + problem.l2 * square(coef)
+    total, squares = pull_residuals(right[1:], *rows, (float(fit_y), 1.0), coef, bias, None)
+    right[0] = total * problem.intercept
+    return right, squares + problem.l2 * square(coef)
+
+
+def _intercept_first(values: Array, d: int, problem: LinearProblem) -> Array:
+    """From the order of B's columns, where it follows the d features."""
+    out = values.copy()
+    out[0], out[1 : 1 + d] = values[d] * problem.intercept, values[:d]
+    return out
 
 
 def _hold_constants(gram: Array, data: Shifted) -> None:
@@ -127,7 +140,7 @@ def _single_gram(data: Shifted, stride: int) -> tuple[Array, float, Array | None
 def _float64_gram(data: Shifted) -> Array:
     """BᵀB for B = [X - shift, 1, t], right in the upper triangle alone."""
     X, y = data.problem.X, data.problem.y
-    if X.shape[1] < NARROW and not is_long(X):
+    if _is_short(X):
         return _short_gram(data)
     from ._kernels.least_squares import float_gram, narrow_gram
 

@@ -39,7 +39,7 @@ def solve_sampled(problem: LinearProblem, stride: int) -> Array | None:
     costs = Costs.of(*problem.X.shape)
     if 2 * costs.least(stride) > costs.gram and _has_heavy_tails(problem.X):
         return None  # a sample would miss the rows that count, and take twice as long
-    data = shifted(problem, np.float32)
+    data = shifted(problem)
     gram, right, total, rounding, _ = normal_equations(data, np.float32, stride)
     if (factor := trusted_factor(gram, rounding)) is None:
         return None

@@ -14,7 +14,9 @@ from .logistic_telltales import fit_around_telltales
 def tuned_logistic(problem: LogisticProblem, *, tol: float = 1e-6) -> Array:
     """L-BFGS in float32 on all classes at once, preconditioned by sampled Hessians."""
     classes = np.arange(problem.n_classes)[-problem.outputs :, None]
-    signs = (problem.y == classes) * np.float32(2) - 1
+    signs = (problem.y == classes).astype(np.float32)
+    signs += signs
+    signs -= 1
     goal = Goal(problem.l2, problem.intercept, tol)
     if problem.on_checkpoint is not None:
         goal = replace(goal, report=lambda *layer: problem.checkpoint(problem.pack(*layer)))
@@ -29,6 +31,8 @@ def _fit(X: Array, signs: Array, goal: Goal) -> tuple[Array, Array]:
     """The coefficients and the intercepts."""
     from ._newton.method import is_small, newton
 
+    if X.flags.writeable:  # as a derived one is; Numba would compile every kernel again for it
+        (X := X.view()).setflags(write=False)
     if is_small(len(X), X.shape[1], len(signs)) and (layer := newton(X, signs, goal)):
         return layer
     from ._lbfgs.methods import fit

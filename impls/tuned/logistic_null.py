@@ -57,7 +57,8 @@ class NullSpace:
     def about(self, centre: Array) -> Array:
         """The directions with their intercepts, which are only zero if no row is absent."""
         directions = self.directions.copy()
-        directions[:, 0] = directions[:, 1:] @ (centre - self.X[np.abs(self.signs).argmax()])
+        present = next(row for row, sign in enumerate(self.signs) if sign)
+        directions[:, 0] = directions[:, 1:] @ (centre - self.X[present])
         return directions
 
     def remove_from(self, weights: Array, l2: float) -> None:
@@ -85,8 +86,7 @@ def null_directions(X: Array, signs: Array, intercept: bool, used: Array, known:
     from ._kernels.objections import objectors
     from ._kernels.relations import relations_in, sample_terms
 
-    d, present = X.shape[1], (signs != 0).nonzero()[0]
-    rows = present[:: max(len(present) // (3 * len(used) // 2 + 16), 1)].copy()
+    d, rows = X.shape[1], _present_rows(signs, 3 * len(used) // 2 + 16)
     for _ in range(_ROUNDS):
         terms, shift = sample_terms(X, rows, used, intercept)
         if len(null := relations_in(terms, intercept, _UNEXPLAINED)[1]) <= known:
@@ -100,3 +100,11 @@ def null_directions(X: Array, signs: Array, intercept: bool, used: Array, known:
             break
         rows, used = np.union1d(rows, against), used[involved]
     return np.empty((0, 1 + d))
+
+
+def _present_rows(signs: Array, count: int) -> Array:
+    """About so many, evenly spaced."""
+    if signs[rows := np.arange(0, len(signs), max(len(signs) // count, 1))].all():
+        return rows
+    present = signs.nonzero()[0]
+    return present[:: max(len(present) // count, 1)].copy()

@@ -10,13 +10,16 @@ or less. Where G has flat directions, this is far under what errors of any patte
 
 import math
 
+import numpy as np
+
 from fitbench import Array
 
 from ..linear_cholesky import Factor
 from . import kernel, step
 from .loops import add_multiple, dot
-from .products import padded, times_transpose
+from .products import add_strip, address, padded, times_transpose
 from .single_factor import SingleFactor
+from .tiles import HEIGHT
 from .vectors import LANES
 
 _TAIL = 12  # standard deviations over √2: a sum of squared normals is beyond it 3 times in 10,000
@@ -76,13 +79,17 @@ def _excess(
 def _reach(lower: Array, square: Array, upper: Array, spreads: Array) -> float:
     """What eᵀ·(UᵀU)⁻¹·e seldom exceeds, for independent errors e. This uses up their `spreads`."""
     n = len(upper)
-    for i in range(n):  # lower = U⁻ᵀ·diag(spreads)
-        row = lower[i, : (i // LANES + 1) * LANES]
-        row[i] = spreads[i]
-        for above in range(i):
-            add_multiple(row[: (above // LANES + 1) * LANES], -upper[above, i], lower[above])
-        for j in range(len(row)):
-            row[j] /= upper[i, i]
+    for first in range(0, n, HEIGHT):  # lower = U⁻ᵀ·diag(spreads)
+        part = slice(first, min(first + HEIGHT, n))
+        left = lower[:, : -(-part.stop // LANES) * LANES]
+        add_strip(left[part], upper[:first, part].T, left[:first], -1.0, (address(upper), 0))
+        for i in range(first, part.stop):
+            row, scale = lower[i, : left.shape[1]], np.float32(1) / upper[i, i]
+            row[i] = spreads[i]
+            for above in range(first, i):
+                add_multiple(row, -upper[above, i], lower[above])
+            for j in range(len(row)):
+                row[j] *= scale
     spreads.fill(0)
     times_transpose(square, lower, spreads, lower)
     mean = scatter = 0.0

@@ -5,7 +5,7 @@ import numpy as np
 from fitbench import Array
 
 from . import kernel, step
-from .vectors import prefetch
+from .vectors import STREAMS, prefetch
 
 _ROUNDING = 1e-13  # of the sizes of a score's terms
 _BLOCK = 256  # rows
@@ -16,12 +16,13 @@ _OBJECTIONS = 4  # to one relation, after which it is not tested further
 def objectors(
     X: Array, signs: Array, used: Array, shift: Array, relations: Array
 ) -> tuple[Array, Array]:
-    """The first few rows that break each relation, all together; and how many each has.
+    """A few rows that break each relation, all together; and how many each has.
 
     A row whose sign is 0 is absent.
     """
     found, counts = np.empty(len(relations) * _OBJECTIONS, np.intp), np.zeros(len(relations), int)
-    spare = np.empty((len(used) + 2, _BLOCK + 8)), np.empty((2, len(used)), np.uintp)
+    terms, places = np.empty((len(used) + 2, _BLOCK + 8)), np.empty((2, len(used)), np.uintp)
+    spare = terms, places, np.empty(_BLOCK, np.intp)
     return found[: _test_all(found, counts, *spare, X, signs, used, shift, relations)], counts
 
 
@@ -31,6 +32,7 @@ def _test_all(
     counts: Array,
     spare: Array,
     places: Array,
+    block: Array,
     X: Array,
     signs: Array,
     used: Array,
@@ -42,20 +44,19 @@ def _test_all(
         places[0, n], places[1, n] = j, used[j]
         n += int(relations[:, j].any())
     involved, columns, terms = places[0, :n], places[1, :n], spare[2:]
-    ahead = 1 + _AHEAD_ITEMS // max(n, 1)
-    for start in range(0, len(X), _BLOCK):
-        block = X[start : start + _BLOCK]
-        for i in range(len(block)):
+    ahead, length = 1 + _AHEAD_ITEMS // STREAMS // max(n, 1), -(-len(X) // STREAMS)
+    for start in range(0, length, _BLOCK // STREAMS):
+        rows = block[: STREAMS * min(_BLOCK // STREAMS, length - start)]
+        for i in range(len(rows)):
+            rows[i] = row = min(start + i // STREAMS + i % STREAMS * length, len(X) - 1)
             for at in range(n):
-                prefetch(block, i + ahead, columns[at])
-                terms[at, i] = block[i, columns[at]]
+                prefetch(X, row + ahead, columns[at])
+                terms[at, i] = X[np.uintp(row), columns[at]]
         for k in range(len(relations)):
             if counts[k] < _OBJECTIONS:
-                first = _first_to_break(
-                    relations[k], involved, shift, spare, signs[start:][:_BLOCK]
-                )
+                first = _first_to_break(relations[k], involved, shift, spare, rows, signs)
                 if first >= 0:
-                    found[total], total = start + first, total + 1
+                    found[total], total = first, total + 1
                     counts[k] += 1
         if total == len(found):
             break
@@ -64,10 +65,10 @@ def _test_all(
 
 @step
 def _first_to_break(
-    relation: Array, involved: Array, shift: Array, spare: Array, signs: Array
+    relation: Array, involved: Array, shift: Array, spare: Array, block: Array, signs: Array
 ) -> int:
-    """-1 if none does. After two rows of scratch, `spare` holds the features `involved`."""
-    rows = len(signs)
+    """Of the rows `block`, or -1. `spare` is two rows of scratch, then the features `involved`."""
+    rows = len(block)
     scores, sizes, slack = spare[0, :rows], spare[1, :rows], abs(relation[-1])
     scores.fill(relation[-1])
     sizes.fill(0)
@@ -82,6 +83,6 @@ def _first_to_break(
     for i in range(rows):
         holds += abs(scores[i]) <= _ROUNDING * (sizes[i] + slack)
     for i in range(rows if holds < rows else 0):
-        if signs[i] and not abs(scores[i]) <= _ROUNDING * (sizes[i] + slack):
-            return i
+        if signs[block[i]] and not abs(scores[i]) <= _ROUNDING * (sizes[i] + slack):
+            return int(block[i])
     return -1

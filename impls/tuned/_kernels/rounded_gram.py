@@ -62,7 +62,7 @@ def _add_gram(
     for start in range(0, len(X), span):
         rows = range(start, min(start + span, len(X)), stride)
         while not _round_block(block, squares, source, rows, scales, dither):
-            if not _widen(scales, part, source, rows, squares):
+            if not _widen(scales, part, source, rows, squares, spare):
                 total.fill(np.nan)
                 return
         add_gram(part, block[: (len(rows) + 1) // 2], 1.0, (address(X[start + span :]), pace))
@@ -108,7 +108,9 @@ def _round_block(
 
 
 @step
-def _widen(scales: Array, part: Array, source: Source, rows: range, squares: Array) -> bool:
+def _widen(
+    scales: Array, part: Array, source: Source, rows: range, squares: Array, ratios: Array
+) -> bool:
     """Make the units large enough for these rows, in `part` too. False if none is."""
     d = len(source[2])
     last = (d - 1) // LANES * LANES
@@ -120,11 +122,12 @@ def _widen(scales: Array, part: Array, source: Source, rows: range, squares: Arr
         ratio = _LONGEST / _HEADROOM / np.sqrt(total)
         if not ratio * scales[j] > _FINEST:
             return False
-        if ratio < 1:
-            scales[j] *= ratio
-            for other in range(d + 2):
-                part[j, other] *= ratio
-                part[other, j] *= ratio
+        ratios[j] = min(ratio, 1)
+        scales[j] *= ratios[j]
+    for j in range(d + 2):
+        ratio, row, others = ratios[j], part[j, j:], ratios[j:]
+        for k in range(len(others)):
+            row[k] *= ratio * others[k]
     return True
 
 

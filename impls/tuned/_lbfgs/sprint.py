@@ -48,7 +48,7 @@ class Sprint:
 
         Returns the estimates between them, and what `Forecast.start` says is left over.
         """
-        gain = max(gain, self.diagonal.least_gain)
+        gain = float(max(gain, self.diagonal.least_gain))  # an int would be compiled apart
         limits = until, gain, self.forecast.least_mass if self.forecast else 0.0
         count, unpaid = _sprint(self.estimates, *limits, self.diagonal.operands, *self.operands)
         if self.forecast and not unpaid >= 0:
