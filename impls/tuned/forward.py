@@ -7,14 +7,14 @@ whose lead is within the bound on its rounding are scored again in float64.
 """
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from fitbench import Array, ForwardProblem, backend
 
 FEW_PRODUCTS = 1_500_000  # m·n·h; under this, preparing for float32 costs more than it saves
 
 
-@backend("tuned", models=["forward"], compiles=True)
+@backend("tuned", models=["forward"], imports=["scipy.special"], compiles=True)
 def tuned_forward(problem: ForwardProblem) -> Array:
     """Float32 in cache-sized blocks, with close calls checked in float64."""
     X, theta1, theta2 = problem.X, problem.theta1, problem.theta2
@@ -36,13 +36,13 @@ def _one_label(x: Array, theta1: Array, theta2: Array) -> Array:
     inputs, hidden = np.empty(len(x) + 1), np.empty(len(theta1) + 1)
     inputs[0] = hidden[0] = 1.0
     inputs[1:] = x
-    expit(theta1.dot(inputs), hidden[1:])
+    scipy.special.expit(theta1.dot(inputs), hidden[1:])
     return theta2.dot(hidden).argmax(keepdims=True)
 
 
 def _float64_labels(X: Array, theta1: Array, theta2: Array) -> Array:
     hidden = theta1[:, 1:] @ X.T
     hidden += theta1[:, :1]
-    scores = theta2[:, 1:] @ expit(hidden, hidden)
+    scores = theta2[:, 1:] @ scipy.special.expit(hidden, hidden)
     scores += theta2[:, :1]
     return scores.argmax(axis=0)

@@ -1,5 +1,7 @@
 """The `fitbench` command. Each command imports what it needs, so that `--help` is instant."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -28,6 +30,7 @@ def cli() -> None:
 def main() -> None:
     """Exits with 0; 1 for a fault that was found; 2 for bad usage or input; 130 on Ctrl-C."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    atexit.register(gc.freeze)  # a last collection of the libraries' objects would delay the exit
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has λ and µ
     try:
