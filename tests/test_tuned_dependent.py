@@ -44,18 +44,17 @@ DEPENDENCES = [constant, repeated, one_hot]
 def test_null_directions_are_those_of_the_svd(shape, dependence, intercept):
     dependence(X := np.random.default_rng(0).standard_normal(shape))
     expected = null_space(X - intercept * X.mean(axis=0), rcond=1e-10)
-    found = null_directions(frozen(X), np.ones(len(X), np.float32), intercept, np.arange(shape[1]))[
-        :, 1:
-    ]
+    signs = np.ones(len(X), np.float32)
+    found = null_directions(frozen(X), signs, intercept, np.arange(shape[1]))[:, 1:]
     assert found.shape == expected.T.shape
     if len(found):
         assert subspace_angles(found.T, expected).max() < 1e-9
 
 
 @pytest.mark.parametrize("size", [1, 1e-4, 1e-9])
-@pytest.mark.parametrize("row", [0, 1234, 4999])
+@pytest.mark.parametrize("row", [0, 1234, 1250, 1251, 3753, 4999, 5000])  # and where streams meet
 def test_one_row_that_differs_makes_a_direction_count(row, size):
-    repeated(X := np.random.default_rng(1).standard_normal((5000, 20)))
+    repeated(X := np.random.default_rng(1).standard_normal((5001, 20)))
     X[row, 3] += size
     assert not len(null_directions(frozen(X), np.ones(len(X), np.float32), True, np.arange(20)))
 

@@ -14,7 +14,7 @@ from arrays import frozen
 from fitbench import LogisticProblem
 from fitbench.impls.tuned._lbfgs.copies import fastest_copy
 from fitbench.impls.tuned._lbfgs.floats import SparseDesign
-from fitbench.impls.tuned._lbfgs.sampling import Sample
+from fitbench.impls.tuned._lbfgs.sampling import Sample, evenly
 from fitbench.impls.tuned._lbfgs.sparse_gram import SparseGram
 from fitbench.impls.tuned._newton import method as newton
 from fitbench.impls.tuned.logistic import tuned_logistic
@@ -282,3 +282,13 @@ def test_a_sparse_gram_matrix_is_that_of_the_dense_rows(intercept):
     SparseGram(design, features, ridge).write(sample, out)
     expected = sum((block.T @ block for block in sample.blocks()), np.diag(ridge))
     np.testing.assert_allclose(np.triu(out[:, :150]), np.triu(expected), rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize("features", [1, 3, 16, 50, 400])
+def test_a_head_start_samples_sorted_and_periodic_rows_fairly(features):
+    rows = evenly((m := 200_003, features), 1 / 8)
+    assert (np.diff(rows) > 0).all() and rows[-1] < m
+    assert np.diff(rows).max() < 16 * features
+    for count in 2, 7, 24, 64:
+        for groups in rows * count // m, rows % count:
+            assert np.bincount(groups, minlength=count) == pytest.approx(m / 8 / count, rel=0.25)

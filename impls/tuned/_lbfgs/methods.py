@@ -29,6 +29,7 @@ from .swap import Swap
 from .wide import RowSpace
 
 _WARM_SHARE = 1 / 8  # of the rows, in the fit that starts a tall problem
+_AMPLE = 3000  # rows for each feature, with which that fit comes nearer than a step or two
 _FLAT = 1e-5  # a penalty, beside a column's sum of squares
 _HUGE_VALUE = 1e9  # many rows may share it, and then none stands out
 _HUGE_SCORE, _STRAYED = 1e5, 1e-3
@@ -151,8 +152,11 @@ def _descend(
 
 
 def _needs_head_start(design: Design, signs: Array) -> bool:
-    """With two classes and independent features, a step on all rows gains more than a sample."""
-    return _is_large(design, signs) and not (len(signs) == 1 and design.columns.look_independent)
+    """With two classes and independent features, a step usually gains more than a sample."""
+    m, d = design.shape
+    if not _is_large(design, signs):
+        return False
+    return len(signs) > 1 or m > _AMPLE * d or not design.columns.look_independent
 
 
 def _is_large(design: Design, signs: Array) -> bool:
@@ -166,8 +170,7 @@ def _is_large(design: Design, signs: Array) -> bool:
 
 def _fit_to_sample(design: Design, signs: Array, goal: Goal, null: NullSpace) -> Array | None:
     """Rough weights, from a share of the rows."""
-    m, d = design.shape
-    rows = evenly(m, _WARM_SHARE)
+    rows, d = evenly(design.shape, _WARM_SHARE), design.shape[1]
     # A sample's optimum is itself about d / rows from the whole's, so stop near that.
     rough = Goal(goal.l2 * _WARM_SHARE, goal.intercept, d / len(rows), goal.holds, certain=False)
     design, signs = design.subset(rows), signs.take(rows, axis=1)

@@ -13,7 +13,7 @@ from .._kernels.dither import GOLDEN
 from .design import Design
 from .floats import FloatDesign
 
-_BLOCK_ITEMS = 2**20
+_BLOCK_ITEMS, _RUN_ITEMS = 2**20, 256
 _NORMALS = np.random.default_rng(0).standard_normal(65_537, np.float32)  # a prime count
 
 
@@ -44,10 +44,15 @@ class Sample:
             yield np.multiply(block, factors[:, None], out=block)
 
 
-def evenly(count: int, share: float) -> Array:
-    """This share of so many rows."""
-    weights = np.ones(count, np.float32)
-    return draw(weights, int(share * count), weights, 1.0, np.empty_like(weights))[0]
+def evenly(shape: tuple[int, int], share: float) -> Array:
+    """This share of the rows. Short ones come in runs, as each jump waits for memory.
+
+    A run has at most d rows, so sorted rows cannot hide a class that has several times d / share.
+    """
+    (m, d), choices = shape, round(1 / share)
+    run = min(d, max(_RUN_ITEMS // d, 1))
+    _choose(rows := np.empty((m // (run * choices), run), np.intp), choices)
+    return rows.ravel()
 
 
 def normals(*shape: int) -> Array:
@@ -66,6 +71,15 @@ def draw(
     rows, weights = np.empty(len(importance), np.intp), np.empty_like(importance)
     count = _draw(rows, weights, importance, wanted, curvature, np.float32(share), drawn)
     return rows[:count], weights[:count]
+
+
+@kernel
+def _choose(runs: Array, choices: int) -> None:
+    """Each is one of so many consecutive runs of rows."""
+    for at, run in enumerate(runs):
+        first = (at * choices + int(_ticket(at) * choices)) * len(run)
+        for i in range(len(run)):
+            run[i] = first + i
 
 
 @kernel
