@@ -15,7 +15,7 @@ def tuned_logistic(problem: LogisticProblem, *, tol: float = 1e-6) -> Array:
     """L-BFGS in float32 on all classes at once, preconditioned by sampled Hessians."""
     classes = np.arange(problem.n_classes)[-problem.outputs :, None]
     signs = (problem.y == classes).astype(np.float32)
-    signs += signs
+    signs *= 2  # in place, as NumPy is slow to mix types
     signs -= 1
     goal = Goal(problem.l2, problem.intercept, tol)
     if problem.on_checkpoint is not None:

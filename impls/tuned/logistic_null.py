@@ -57,8 +57,7 @@ class NullSpace:
     def about(self, centre: Array) -> Array:
         """The directions with their intercepts, which are only zero if no row is absent."""
         directions = self.directions.copy()
-        present = next(row for row, sign in enumerate(self.signs) if sign)
-        directions[:, 0] = directions[:, 1:] @ (centre - self.X[present])
+        directions[:, 0] = directions[:, 1:] @ (centre - self.X[(self.signs != 0).argmax()])
         return directions
 
     def remove_from(self, weights: Array, l2: float) -> None:
