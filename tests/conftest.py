@@ -7,6 +7,11 @@ from threadpoolctl import threadpool_limits
 COURSE_FILES = Path(__file__).parents[2] / "shared" / "data"
 
 
+def pytest_collection_modifyitems(items):
+    """These two files compile for long. Near the end, they would leave the other worker idle."""
+    items.sort(key=lambda item: item.path.stem not in ("test_tuned_kernels", "test_tuned_linear"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
     """Tests neither trust nor touch the user's cache. Parallel test processes share this one."""
