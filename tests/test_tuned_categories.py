@@ -120,8 +120,8 @@ def table(seed, rows, counts=(2, 30, 5, 12)):
 
 
 def sets_in(X):
-    columns = fastest_copy(frozen(X), 1, Goal(0, True, 1e-6)).columns
-    return one_hot_sets(frozen(X), columns.shift, columns.offset, columns.variance)
+    columns = fastest_copy(X := frozen(X), 1, Goal(0, True, 1e-6)).columns
+    return one_hot_sets(X, columns.shift, columns.offset, columns.variance)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits
 
+from arrays import frozen
 from fitbench import NetworkProblem
 from fitbench.impls.tuned.network import tuned_network
 from fitbench.impls.tuned.network_descent import descend
@@ -25,8 +26,7 @@ def make(rows, features, classes, *, l2=None, noise=0.1, change=lambda X: X, ran
     scores = X @ random.normal(size=(features, classes)) / features**0.5
     y = (scores + noise * random.normal(size=scores.shape)).argmax(axis=1)
     y[:classes] = range(classes)
-    X = np.ascontiguousarray(change(X), dtype=np.float64)
-    X.flags.writeable = False
+    X = frozen(change(X))
     return NetworkProblem(X=X, y=y, n_classes=classes, l2=default_l2(rows) if l2 is None else l2)
 
 

@@ -92,10 +92,10 @@ def normal_equations(data: Shifted, dtype: type, stride: int = 1) -> Equations:
     gram.flat[d + 2 :: d + 2] += problem.l2 / stride
     if not gram.diagonal().all():
         _hold_constants(gram, data)
-    right = _intercept_first(products[:-1, -1], d, problem)
+    right = _intercept_first(products[:-1, -1], problem)
     rounding, variances = math.hypot(ROUNDING[dtype], rounding), None
     if units is not None:
-        variances = _intercept_first(units * units / 4, d, problem)
+        variances = _intercept_first(units * units / 4, problem)
     return Equations(gram, right, products[-1, -1], rounding, variances)
 
 
@@ -111,9 +111,9 @@ def residual_equations(data: Shifted, v: Array, *, fit_y: bool = True) -> tuple[
     return right, squares + problem.l2 * square(coef)
 
 
-def _intercept_first(values: Array, d: int, problem: LinearProblem) -> Array:
+def _intercept_first(values: Array, problem: LinearProblem) -> Array:
     """From the order of B's columns, where it follows the d features."""
-    out = values.copy()
+    out, d = values.copy(), problem.X.shape[1]
     out[0], out[1 : 1 + d] = values[d] * problem.intercept, values[:d]
     return out
 

@@ -85,7 +85,8 @@ def null_directions(X: Array, signs: Array, intercept: bool, used: Array, known:
     from ._kernels.objections import objectors
     from ._kernels.relations import relations_in, sample_terms
 
-    d, rows = X.shape[1], _present_rows(signs, 3 * len(used) // 2 + 16)
+    d, present = X.shape[1], (signs != 0).nonzero()[0]
+    rows = present[:: max(len(present) // (3 * len(used) // 2 + 16), 1)].copy()
     for _ in range(_ROUNDS):
         terms, shift = sample_terms(X, rows, used, intercept)
         if len(null := relations_in(terms, intercept, _UNEXPLAINED)[1]) <= known:
@@ -99,11 +100,3 @@ def null_directions(X: Array, signs: Array, intercept: bool, used: Array, known:
             break
         rows, used = np.union1d(rows, against), used[involved]
     return np.empty((0, 1 + d))
-
-
-def _present_rows(signs: Array, count: int) -> Array:
-    """About so many, evenly spaced."""
-    if signs[rows := np.arange(0, len(signs), max(len(signs) // count, 1))].all():
-        return rows
-    present = signs.nonzero()[0]
-    return present[:: max(len(present) // count, 1)].copy()
